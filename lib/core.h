@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the demixer asks of a separating core.
+ *
+ * Each frame reaches a core twice: `hear` as it is written, and `filter` at least `ahead` frames
+ * later, or after `end`. Samples are finite, and denormals are flushed to zero. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "arena.h"
+#include "bssdemix.h"
+#include "filters.h"
+
+typedef struct BssCore BssCore;
+
+typedef struct {
+    /* Stops threads and frees what is not in the arena. */
+    void (*close)(BssCore *core);
+    /* `gap` marks zeros that stand for missing audio. May be NULL. */
+    void (*hear)(BssCore *core, const float *const *inputs, int frames, bool gap);
+    /* Nothing more will be heard in this stream. May be NULL. */
+    void (*end)(BssCore *core);
+    /* `frames` is a multiple of `block`. `gap` also marks the zeros that follow the end. */
+    void (*filter)(BssCore *core, const float *const *inputs, float *const *outputs, int frames,
+                   bool gap);
+    /* A new stream starts: clear the signal history and keep what was learned. */
+    void (*restart)(BssCore *core);
+    void (*forget)(BssCore *core);
+    /* From any thread, after `cancelled` is raised: wake whatever waits. May be NULL. */
+    void (*wake)(BssCore *core);
+    /* The filters in use; the core keeps the taps. */
+    BssFilters (*filters)(BssCore *core);
+    /* Rate, inputs and outputs are already checked. */
+    bool (*load)(BssCore *core, const BssFilters *filters, BssError *error);
+} BssCoreOps;
+
+/* The first member of each core's own struct. */
+struct BssCore {
+    const BssCoreOps *ops;
+    int block;                 /* frames; 1 = any count */
+    int lag;                   /* frames by which the output of `filter` trails its input */
+    int mic[BSS_MAX_CHANNELS]; /* the input whose level and tone each output has */
+    bool converged;
+    bool missed_audio; /* set by the core, cleared by whoever reports it */
+};
+
+/* What a core is opened with. All of it outlives the core. */
+typedef struct {
+    const BssSettings *settings; /* checked; `sources` and `threads` resolved; `controls` change */
+    int ahead;                   /* frames */
+    BssArena *arena;
+    const atomic_bool *cancelled; /* long work polls this */
+} BssCoreSetup;
+
+/* NULL if memory ran out. */
+typedef BssCore *BssCoreOpen(const BssCoreSetup *setup);

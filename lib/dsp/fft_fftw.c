@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "fft.h"
+
+#include <fftw3.h>
+#include <pthread.h>
+
+struct BssFft {
+    fftwf_plan forward, inverse;
+};
+
+static void destroy_plan(void *plan)
+{
+    fftwf_destroy_plan(plan);
+}
+
+BssFft *bss_fft_new(BssArena *arena, int size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fftwf_make_planner_thread_safe);
+
+    /* FFTW aborts when it cannot allocate, so see first that there is room for its tables. */
+    BssArena probe = {0};
+    BSS_NEW(&probe, float, (size_t)size * 8 + (1 << 18));
+    arena->failed |= probe.failed;
+    BssFft *fft = BSS_NEW(arena, BssFft, 1);
+    bss_arena_clear(&probe);
+    if (!fft)
+        return NULL;
+
+    /* With ESTIMATE the planner looks only at the alignment of these. */
+    _Alignas(64) float real[2];
+    _Alignas(64) fftwf_complex complex[1];
+    fft->forward = bss_arena_own(arena, fftwf_plan_dft_r2c_1d(size, real, complex, FFTW_ESTIMATE),
+                                 destroy_plan);
+    fft->inverse = bss_arena_own(arena, fftwf_plan_dft_c2r_1d(size, complex, real, FFTW_ESTIMATE),
+                                 destroy_plan);
+    return arena->failed ? NULL : fft;
+}
+
+void bss_fft_forward(BssFft *fft, const float *samples, float *spectrum)
+{
+    fftwf_execute_dft_r2c(fft->forward, (float *)samples, (fftwf_complex *)spectrum);
+}
+
+void bss_fft_inverse(BssFft *fft, float *spectrum, float *samples)
+{
+    fftwf_execute_dft_c2r(fft->inverse, (fftwf_complex *)spectrum, samples);
+}

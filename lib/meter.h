@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Levels, activity and faults of the inputs, for BssStats. */
+#pragma once
+
+#include "arena.h"
+#include "bssdemix.h"
+
+typedef struct BssMeter BssMeter;
+
+BssMeter *bss_meter_new(BssArena *arena, int rate, int channels, int sources);
+
+/* `inputs` and `outputs` cover the same frames. Output o has the level of input mic[o]. */
+void bss_meter_add(BssMeter *meter, const float *const *inputs, const float *const *outputs,
+                   const int *mic, int frames);
+
+/* Fills `frames`, `channels`, `sources`, `source` and `input`, and starts a new interval. */
+void bss_meter_take(BssMeter *meter, BssStats *stats);
