@@ -7,4 +7,11 @@ project('bssdemix', 'c',
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes', language: 'c')
 
+gst_audio_dep = dependency('gstreamer-audio-1.0', version: '>= 1.20')
+plugin_dir = get_option('plugindir')
+if plugin_dir == ''
+  plugin_dir = get_option('libdir') / 'gstreamer-1.0'
+endif
+
 subdir('lib')
+subdir('gst-plugin')

@@ -42,6 +42,14 @@ void *bss_arena_alloc(BssArena *arena, size_t count, size_t size)
     return block ? block + (ALIGNMENT - (uintptr_t)block % ALIGNMENT) % ALIGNMENT : NULL;
 }
 
+void bss_arena_expect(BssArena *arena, size_t bytes)
+{
+    enum { SPARE = 1 << 20 };
+    void *volatile room = malloc(bytes + SPARE); /* volatile, or the compiler drops the pair */
+    arena->failed |= !room;
+    free(room);
+}
+
 float **bss_arena_planes(BssArena *arena, int count, size_t frames)
 {
     /* The odd multiple keeps rows of a power-of-two length out of each other's cache sets. */

@@ -19,6 +19,9 @@ void *bss_arena_alloc(BssArena *arena, size_t count, size_t size);
 /* `count` rows of `frames` floats, each aligned. */
 float **bss_arena_planes(BssArena *arena, int count, size_t frames);
 
+/* Fails now unless there is room for what another library is about to take, as those abort. */
+void bss_arena_expect(BssArena *arena, size_t bytes);
+
 /* Hands `object` to the arena to release. A NULL object counts as a failure. */
 void *bss_arena_own(BssArena *arena, void *object, void (*release)(void *));
 

@@ -11,18 +11,18 @@
 #include "bssdemix.h"
 #include "filters.h"
 
+/* Most frames by which `hear` runs further ahead of `filter` than `ahead` and a block. */
+#define BSS_SLACK 4096
+
 typedef struct BssCore BssCore;
 
 typedef struct {
-    /* Stops threads and frees what is not in the arena. */
-    void (*close)(BssCore *core);
-    /* `gap` marks zeros that stand for missing audio. May be NULL. */
-    void (*hear)(BssCore *core, const float *const *inputs, int frames, bool gap);
+    /* May be NULL. */
+    void (*hear)(BssCore *core, const float *const *inputs, int frames);
     /* Nothing more will be heard in this stream. May be NULL. */
     void (*end)(BssCore *core);
-    /* `frames` is a multiple of `block`. `gap` also marks the zeros that follow the end. */
-    void (*filter)(BssCore *core, const float *const *inputs, float *const *outputs, int frames,
-                   bool gap);
+    /* `frames` is a multiple of `block`. Zeros follow the end. */
+    void (*filter)(BssCore *core, const float *const *inputs, float *const *outputs, int frames);
     /* A new stream starts: clear the signal history and keep what was learned. */
     void (*restart)(BssCore *core);
     void (*forget)(BssCore *core);
@@ -39,6 +39,7 @@ struct BssCore {
     const BssCoreOps *ops;
     int block;                 /* frames; 1 = any count */
     int lag;                   /* frames by which the output of `filter` trails its input */
+    int ahead;                 /* of the setup's, what is left after any that went into `lag` */
     int mic[BSS_MAX_CHANNELS]; /* the input whose level and tone each output has */
     bool converged;
     bool missed_audio; /* set by the core, cleared by whoever reports it */
@@ -52,5 +53,13 @@ typedef struct {
     const atomic_bool *cancelled; /* long work polls this */
 } BssCoreSetup;
 
+/* The input that an output passes on before anything is learned: spread evenly over spare ones. */
+static inline int bss_first_mic(const BssSettings *settings, int output)
+{
+    return settings->sources > 1 ? output * (settings->channels - 1) / (settings->sources - 1) : 0;
+}
+
 /* NULL if memory ran out. */
 typedef BssCore *BssCoreOpen(const BssCoreSetup *setup);
+
+BssCoreOpen bss_fir_open, bss_easi_open, bss_passing_open;

@@ -1,30 +1,104 @@
 lib_includes = include_directories('.', 'include')
-lib_deps = [dependency('threads'), cc.find_library('m', required: false)]
-# Contraction lets the kernels use FMA; without errno, sqrtf is one vector instruction.
-lib_args = ['-fno-math-errno'] + cc.get_supported_arguments('-Wno-psabi')
-kernel_args = ['-O3', '-ffp-contract=fast']
+orc_dep = dependency('orc-0.4')
+lib_deps = [dependency('threads'), cc.find_library('m', required: false), orc_dep]
+vector_args = cc.get_supported_arguments('-Wno-psabi')
+# Without errno, a square root is one vector instruction.
+lib_args = vector_args + ['-fno-math-errno']
 
 lib_sources = files(
   'arena.c',
+  'demixer.c',
+  'error.c',
+  'filter_file.c',
+  'meter.c',
+  'passing.c',
+  'ring.c',
+  'router.c',
+  'settings.c',
+  'skew.c',
   'dsp/assign.c',
+  'dsp/elementwise.c',
   'dsp/isa.c',
   'dsp/pool.c',
-  'error.c',
+  'easi/batch.c',
+  'easi/core.c',
+  'easi/newton.c',
+  'easi/reservoir.c',
+  'easi/scaling.c',
+  'easi/stream.c',
+  'fir/causal.c',
+  'fir/convolver.c',
+  'fir/core.c',
+  'fir/courier.c',
+  'fir/refit.c',
+  'fir/response.c',
+  'fir/suppressor.c',
+  'iva/base.c',
+  'iva/design.c',
+  'iva/ladder.c',
+  'iva/learner.c',
+  'iva/memory.c',
+  'iva/polish.c',
+  'iva/seed.c',
+  'iva/solver.c',
+  'iva/stitch.c',
+  'iva/tracker.c',
+  'iva/watch.c',
+  'mdp/block.c',
+  'mdp/learner.c',
+  'mdp/rule.c',
 )
-kernel_sources = []
 
-lib_sources += files('dsp/fft_fftw.c')
-lib_deps += [dependency('fftw3f'), cc.find_library('fftw3f_threads')]
+# Compiled once for each instruction set.
+kernel_sources = files(
+  'dsp/samples.c',
+  'easi/kernels.c',
+  'fir/gains.c',
+  'fir/kernels.c',
+  'iva/band.c',
+  'iva/polish_kernels.c',
+)
+
+if get_option('fft') == 'fftw'
+  lib_sources += files('dsp/fft_fftw.c')
+  lib_deps += [dependency('fftw3f'), cc.find_library('fftw3f_threads')]
+else
+  lib_sources += files('dsp/fft_gst.c')
+  lib_deps += dependency('gstreamer-fft-1.0')
+endif
+
+orcc = find_program('orcc', native: true)
+passes_h = custom_target(input: 'dsp/passes.orc', output: 'passes.h',
+  command: [orcc, '--header', '--internal', '-o', '@OUTPUT@', '@INPUT@'])
+passes_c = custom_target(input: 'dsp/passes.orc', output: 'passes.c',
+  command: [orcc, '--implementation', '--include', 'passes.h', '-o', '@OUTPUT@', '@INPUT@'])
+
+part = {'include_directories': lib_includes, 'dependencies': lib_deps, 'pic': true,
+  'gnu_symbol_visibility': 'hidden'}
+lib_parts = [static_library('passes', passes_c, passes_h, c_args: '-w', kwargs: part)]
 
 instruction_sets = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {'avx2': ['-mavx2', '-mfma']}
 endif
+foreach isa, flags : instruction_sets
+  lib_parts += static_library('kernels-' + isa, kernel_sources,
+    c_args: lib_args + flags + ['-O3', '-ffp-contract=fast', '-DBSS_ISA=' + isa], kwargs: part)
+endforeach
 
-bss_static = static_library('bssdemix-internal', lib_sources,
-  c_args: lib_args, include_directories: lib_includes, dependencies: lib_deps,
-  gnu_symbol_visibility: 'hidden', pic: true)
+bss_static = static_library('bssdemix-internal', lib_sources, passes_h,
+  c_args: lib_args, link_whole: lib_parts, kwargs: part)
+
+# The same objects, of which only the public header's functions are exported.
+bss_shared = shared_library('bssdemix', link_whole: bss_static, dependencies: lib_deps,
+  version: meson.project_version(), install: true)
+install_headers('include/bssdemix.h')
+import('pkgconfig').generate(name: 'bssdemix', version: meson.project_version(),
+  description: 'Blind separation of microphones into their sources, while streaming',
+  libraries: '-L${libdir} -lbssdemix')
+bssdemix_dep = declare_dependency(link_with: bss_shared, include_directories: 'include')
+meson.override_dependency('bssdemix', bssdemix_dep)
 
 # For the plugin, and for tests that reach inside.
 bss_internal_dep = declare_dependency(link_with: bss_static, include_directories: lib_includes,
-  compile_args: cc.get_supported_arguments('-Wno-psabi'), dependencies: lib_deps)
+  sources: passes_h, compile_args: vector_args, dependencies: lib_deps)

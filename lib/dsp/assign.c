@@ -30,8 +30,8 @@ static void seat(Market *market, int newcomer)
             if (reached[c])
                 continue;
             float worth = market->worth[row * market->columns + c];
-            float cost = (isfinite(worth) ? -worth : 0) - market->row_price[row] -
-                         market->column_price[c];
+            float cost =
+                (isfinite(worth) ? -worth : 0) - market->row_price[row] - market->column_price[c];
             if (cost < slack[c]) {
                 slack[c] = cost;
                 before[c] = at;

@@ -18,12 +18,8 @@ BssFft *bss_fft_new(BssArena *arena, int size)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fftwf_make_planner_thread_safe);
 
-    /* FFTW aborts when it cannot allocate, so see first that there is room for its tables. */
-    BssArena probe = {0};
-    BSS_NEW(&probe, float, (size_t)size * 8 + (1 << 18));
-    arena->failed |= probe.failed;
+    bss_arena_expect(arena, (size_t)size * 32);
     BssFft *fft = BSS_NEW(arena, BssFft, 1);
-    bss_arena_clear(&probe);
     if (!fft)
         return NULL;
 

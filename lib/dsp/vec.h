@@ -63,6 +63,21 @@ BSS_INLINE float vec_sum(BssVec v)
     return v[0] + v[1];
 }
 
+BSS_INLINE BssVec vec_add_pairs(BssVec a, BssVec b)
+{
+    return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
+           __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
+}
+
+/* Lane n is the sum of v[n]. */
+BSS_INLINE BssVec vec_sums(const BssVec v[BSS_LANES])
+{
+    BssVec a = vec_add_pairs(vec_add_pairs(v[0], v[1]), vec_add_pairs(v[2], v[3]));
+    BssVec b = vec_add_pairs(vec_add_pairs(v[4], v[5]), vec_add_pairs(v[6], v[7]));
+    return __builtin_shufflevector(a, b, 0, 1, 2, 3, 8, 9, 10, 11) +
+           __builtin_shufflevector(a, b, 4, 5, 6, 7, 12, 13, 14, 15);
+}
+
 BSS_INLINE BssVec bins_power(BssBins a)
 {
     return a.re * a.re + a.im * a.im;
@@ -118,4 +133,21 @@ BSS_INLINE void bins_store(float *pairs, BssBins a)
 {
     vec_store(pairs, __builtin_shufflevector(a.re, a.im, 0, 8, 1, 9, 2, 10, 3, 11));
     vec_store(pairs + BSS_LANES, __builtin_shufflevector(a.re, a.im, 4, 12, 5, 13, 6, 14, 7, 15));
+}
+
+/* Good to 1e-4, for positive normal numbers. */
+BSS_INLINE BssVec vec_log2(BssVec v)
+{
+    BssMask exponent = ((BssMask)v - 0x3F3504F3) >> 23; /* leaves a mantissa around 1 */
+    BssVec mantissa = (BssVec)((BssMask)v - exponent * (1 << 23));
+    BssVec s = (mantissa - 1) / (mantissa + 1);
+    return __builtin_convertvector(exponent, BssVec) + s * (2.885228F + 0.983534F * s * s);
+}
+
+/* Good to one part in 1e4, for powers within 120 of zero. */
+BSS_INLINE BssVec vec_exp2(BssVec v)
+{
+    BssMask biased = __builtin_convertvector(v + 127, BssMask);
+    BssVec f = v + 127 - __builtin_convertvector(biased, BssVec);
+    return (BssVec)(biased << 23) * (1 + f * (0.695121F + f * (0.227636F + f * 0.077071F)));
 }

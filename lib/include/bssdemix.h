@@ -2,7 +2,7 @@
 /* Blind separation of N microphones into their sources, while streaming.
  *
  * Write planar float frames in and read the sources out. Output frame k belongs to input frame k,
- * and the samples do not depend on how the input is cut. Only _new, _load and _save allocate.
+ * and the samples do not depend on how the input is cut. Streaming allocates nothing.
  * A demixer takes one call at a time, except for _cancel. */
 #ifndef BSSDEMIX_H
 #define BSSDEMIX_H
@@ -15,9 +15,7 @@
 extern "C" {
 #endif
 
-#ifndef BSS_API
-#define BSS_API
-#endif
+#define BSS_API __attribute__((visibility("default")))
 
 #define BSS_MAX_CHANNELS 64     /* for easi */
 #define BSS_MAX_FIR_CHANNELS 16 /* for iva and mdp, as are the rates */
@@ -39,6 +37,7 @@ typedef enum {
     BSS_ERROR_MEMORY,   /* memory or a thread could not be had */
     BSS_ERROR_FILE,     /* a filter file cannot be read or written, or is damaged */
     BSS_ERROR_MISMATCH, /* a filter file is for another rate, channel count or algorithm */
+    BSS_ERROR_UNSOLVED, /* the batch solver found no answer */
 } BssStatus;
 
 typedef struct {
@@ -141,6 +140,12 @@ BSS_API bool bss_demixer_save(BssDemixer *demixer, const char *path, BssError *e
 /* Starts from saved filters; call it before the first write. Fails with BSS_ERROR_FILE,
  * BSS_ERROR_MISMATCH or BSS_ERROR_MEMORY, and then changes nothing. */
 BSS_API bool bss_demixer_load(BssDemixer *demixer, const char *path, BssError *error);
+
+/* Cardoso's batch solver, for instantaneous mixtures. Fills `matrix`, `sources` rows of `channels`,
+ * so that outputs = matrix inputs. Fails with BSS_ERROR_SETTINGS, BSS_ERROR_MEMORY or, with the
+ * last matrix it tried, BSS_ERROR_UNSOLVED. */
+BSS_API bool bss_solve(const BssSettings *settings, const float *const *inputs, size_t frames,
+                       float *matrix, BssError *error);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <gst/base/gstbasetransform.h>
+
+#include "messages.h"
+#include "planes.h"
+#include "properties.h"
+#include "timeline.h"
+
+GST_DEBUG_CATEGORY_EXTERN(gst_bss_debug);
+#define GST_CAT_DEFAULT gst_bss_debug
+
+#define GST_TYPE_BSS_DEMIX (gst_bss_demix_get_type())
+G_DECLARE_FINAL_TYPE(GstBssDemix, gst_bss_demix, GST, BSS_DEMIX, GstBaseTransform)
+
+struct _GstBssDemix {
+    GstBaseTransform parent;
+
+    /* Under the object lock. */
+    GstBssProperties wanted; /* as last set */
+    GstBssProperties active; /* as the stream last took them up; only the stream writes it then */
+    gboolean streaming, changed, resetting;
+    GstClockTime latency;
+    GstBssReport report;
+
+    /* Replaced under both locks. `calls` makes one call at a time; a cancel needs only the other.
+     */
+    GMutex calls;
+    BssDemixer *demixer;
+    gint flushing;
+
+    /* The streaming thread's own. */
+    GstBssProperties running; /* what the demixer was made with */
+    GstBssPlanes input, output;
+    int picks[BSS_MAX_CHANNELS], channels;
+    GstBssTimeline timeline;
+    gboolean restarting; /* nothing was written since the demixer was drained or flushed */
+    gboolean discont;    /* an input was flagged so, and no frame has come since */
+    guint64 unreported;  /* frames */
+    GstClockTime report_start;
+    gboolean warned;
+};
+
+/* stream.c: audio through the demixer. All run on the streaming thread. */
+GstFlowReturn gst_bss_demix_process(GstBssDemix *self, GstBuffer *buffer);
+GstFlowReturn gst_bss_demix_drain(GstBssDemix *self);
+void gst_bss_demix_flush(GstBssDemix *self);
+void gst_bss_demix_report(GstBssDemix *self);
+
+/* Takes a short GAP event, to pass it on in its place among the output. False if it is long. */
+gboolean gst_bss_demix_bridge(GstBssDemix *self, GstEvent *gap);

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "bssdemix.h"
+
+/* The figures of one interval, and when it was. */
+typedef struct {
+    BssStats stats;
+    GstClockTime timestamp, stream_time, running_time, duration;
+} GstBssReport;
+
+GstStructure *gst_bss_report_to_structure(const GstBssReport *report);

@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "batch.h"
+
+#include "dsp/samples.h"
+#include "dsp/sizes.h"
+#include "error.h"
+#include "scaling.h"
+#include "settings.h"
+
+enum { PIECE = 256, MOST_ROUNDS = 1000 };
+/* A tenth of the sampling error of one entry of the global system (eq. 17). */
+static const double TOLERANCE = 0.05;
+static const float MOST_TURN = 0.5F;
+
+BssBatch *bss_batch_new(BssArena *arena, const BssSettings *settings)
+{
+    BssBatch *batch = BSS_NEW(arena, BssBatch, 1);
+    if (!batch)
+        return NULL;
+    batch->kernels = BSS_BEST(bss_easi_kernels);
+    batch->samples = BSS_BEST(bss_sample_kernels);
+    batch->equation.n = settings->channels;
+    batch->wanted = settings->nonlinearity;
+    batch->equation.symmetric = settings->estimating_function == BSS_ESTIMATING_SYMMETRIC;
+    batch->x = bss_arena_planes(arena, settings->channels, PIECE);
+    batch->y = bss_arena_planes(arena, settings->channels, PIECE);
+    batch->scratch = bss_arena_planes(arena, 2, PIECE);
+    return arena->failed ? NULL : batch;
+}
+
+static int load_piece(BssBatch *batch, const float *const *inputs, size_t start, size_t frames)
+{
+    int count = frames - start < PIECE ? (int)(frames - start) : PIECE;
+    for (int i = 0; i < batch->equation.n; i++) {
+        float *x = batch->x[i];
+        batch->samples->sanitise(x, inputs[i] + start, count);
+        for (int t = 0; t < count; t++)
+            x[t] -= batch->means[i];
+        bss_zero(x + count, PIECE - count);
+    }
+    return count;
+}
+
+static void centre(BssBatch *batch, const float *const *inputs, size_t frames)
+{
+    int n = batch->equation.n;
+    double sums[BSS_MAX_CHANNELS] = {0};
+    double energy = 0;
+    bss_zero(batch->means, n);
+    for (size_t start = 0; start < frames; start += PIECE) {
+        load_piece(batch, inputs, start, frames);
+        for (int i = 0; i < n; i++)
+            sums[i] += batch->samples->sum(batch->x[i], PIECE);
+    }
+    for (int i = 0; i < n; i++)
+        batch->means[i] = (float)(sums[i] / (double)frames);
+    for (size_t start = 0; start < frames; start += PIECE) {
+        load_piece(batch, inputs, start, frames);
+        for (int i = 0; i < n; i++)
+            energy += batch->samples->dot(batch->x[i], batch->x[i], PIECE);
+    }
+    batch->power = (float)(energy / (double)frames / n);
+}
+
+/* Step 2, for the outputs of `b`. */
+static void measure(BssBatch *batch, const BssEquation *equation, const float *const *inputs,
+                    size_t frames, const BssMatrix *b)
+{
+    enum { RUN = 64 * PIECE }; /* summed apart, so that a float's digits last */
+    int n = equation->n;
+    memset(&batch->moments, 0, sizeof batch->moments);
+    for (size_t run = 0; run < frames; run += RUN) {
+        memset(&batch->piece, 0, sizeof batch->piece);
+        for (size_t start = run; start < frames && start < run + RUN; start += PIECE) {
+            int count = load_piece(batch, inputs, start, frames);
+            batch->kernels->apply(b, n, n, batch->x, batch->y, 0, PIECE);
+            batch->kernels->tally(equation, batch->y, count, batch->scratch, &batch->piece);
+        }
+        bss_moments_blend(&batch->moments, 1, &batch->piece, 1 / (float)frames, n);
+    }
+}
+
+/* Gives the outputs unit variance, and returns how far the furthest live one was from it. */
+static float rescale(const BssBatch *batch, BssMatrix *b)
+{
+    float worst = 0;
+    for (int i = 0; i < batch->equation.n; i++) {
+        float before = fabsf(b->at[i][i]) + 1e-30F;
+        bss_matrix_scale_row(b, i, batch->equation.n, 1 / sqrtf(batch->moments.powers[i] + 1e-12F),
+                             batch->power);
+        worst = fmaxf(worst, fabsf(logf((fabsf(b->at[i][i]) + 1e-30F) / before)));
+    }
+    return worst;
+}
+
+/* Takes each output's part out of the later ones. That is a serial update too, and from there on
+ * the steps are alike for every mixture, however badly conditioned. */
+static void whiten(BssBatch *batch, const float *const *inputs, size_t frames, BssMatrix *b)
+{
+    BssEquation equation = batch->equation;
+    int n = equation.n;
+    equation.symmetric = true;
+    for (int pass = 0; pass < 2; pass++) {
+        measure(batch, &equation, inputs, frames, b);
+        BssMatrix *c = &batch->moments.products;
+        for (int k = 0; k < n; k++) {
+            float pivot = c->at[k][k] + 1e-6F * batch->moments.powers[k] + 1e-12F;
+            for (int i = k + 1; i < n && c->at[k][k] > 1e-5F * batch->moments.powers[k]; i++) {
+                float share = c->at[i][k] / pivot;
+                batch->samples->add_scaled(c->at[i], c->at[k], -share, n);
+                batch->samples->add_scaled(b->at[i], b->at[k], -share, n);
+            }
+        }
+        measure(batch, &equation, inputs, frames, b);
+        rescale(batch, b);
+    }
+}
+
+/* How the step compares with the last: its size, and the cosine between them. */
+static float compare(BssBatch *batch, float *cosine)
+{
+    int n = batch->equation.n;
+    float now = 1e-30F;
+    float last = 1e-30F;
+    float both = 0;
+    float largest = 0;
+    for (int i = 0; i < n; i++) {
+        const float *step = batch->step.at[i];
+        now += batch->samples->dot(step, step, n);
+        last += batch->samples->dot(batch->last_step.at[i], batch->last_step.at[i], n);
+        both += batch->samples->dot(step, batch->last_step.at[i], n);
+        largest = fmaxf(largest, batch->samples->peak(step, n));
+    }
+    *cosine = both / sqrtf(now) / sqrtf(last);
+    batch->last_step = batch->step;
+    return largest;
+}
+
+bool bss_batch_solve(BssBatch *batch, const float *const *inputs, size_t frames, BssMatrix *b,
+                     bool fresh, const atomic_bool *cancelled)
+{
+    int n = batch->equation.n;
+    centre(batch, inputs, frames);
+    if (fresh)
+        bss_matrix_diagonal(b, n, batch->power > 1e-30F ? 1 / sqrtf(batch->power) : 1); /* step 1 */
+    if (!(batch->power > 1e-30F))
+        return false;
+    if (fresh)
+        whiten(batch, inputs, frames, b);
+    measure(batch, &batch->equation, inputs, frames, b);
+    bss_matrix_diagonal(&batch->last_step, n, 0);
+    float gain = 1;
+    for (int round = 0; round < MOST_ROUNDS && !(cancelled && *cancelled); round++) {
+        /* An output on the line between two functions could swap them for ever. */
+        if (round < MOST_ROUNDS / 20)
+            bss_equation_choose(&batch->equation, batch->wanted, &batch->moments);
+        measure(batch, &batch->equation, inputs, frames, b);
+        if (rescale(batch, b) > 0.5F)
+            continue;
+        bss_newton_step(&batch->equation, &batch->moments, &batch->moments, &batch->step);
+        float cosine = 0;
+        if (compare(batch, &cosine) < TOLERANCE / sqrt((double)frames))
+            return true; /* step 4 */
+        /* Sources that are not quite independent make the full step overshoot. */
+        gain = cosine < -0.3F ? gain * 0.6F : fminf(gain * 1.15F, 1);
+        bss_matrix_advance(b, &batch->step, n, gain, MOST_TURN); /* step 3 */
+    }
+    return false;
+}
+
+bool bss_solve(const BssSettings *settings, const float *const *inputs, size_t frames,
+               float *matrix, BssError *error)
+{
+    BssSettings resolved = *settings;
+    resolved.algorithm = BSS_ALGORITHM_EASI;
+    if (!bss_settings_resolve(&resolved, error))
+        return false;
+    if (frames <= (size_t)resolved.channels)
+        return bss_fail(error, BSS_ERROR_SETTINGS, "a batch needs more frames than channels");
+    BssArena arena = {0};
+    BssBatch *batch = bss_batch_new(&arena, &resolved);
+    BssScaler *scaler = bss_scaler_new(&arena, &resolved);
+    BssMatrix *b = BSS_NEW(&arena, BssMatrix, 2);
+    bool done = false;
+    if (b) {
+        unsigned long mode = bss_float_mode_enter();
+        done = bss_batch_solve(batch, inputs, frames, b, true, NULL);
+        bss_matrix_diagonal(b + 1, resolved.channels, 1);
+        bss_scaler_run(scaler, b, batch->moments.powers, false, b + 1);
+        for (ptrdiff_t o = 0; o < resolved.sources; o++)
+            bss_copy(matrix + o * resolved.channels, b[1].at[o], resolved.channels);
+        bss_float_mode_leave(mode);
+    }
+    bss_arena_clear(&arena);
+    if (!b)
+        return bss_fail(error, BSS_ERROR_MEMORY, "not enough memory for the batch solver");
+    return done || bss_fail(error, BSS_ERROR_UNSOLVED,
+                            "the batch is silent, or its solver did not converge");
+}

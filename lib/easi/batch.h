@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Cardoso's section 3.2: solves the sample mean of H(y) = 0 over a batch of frames. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "arena.h"
+#include "dsp/samples.h"
+#include "newton.h"
+
+typedef struct {
+    const BssEasiKernels *kernels;
+    const BssSampleKernels *samples;
+    BssEquation equation;
+    BssNonlinearity wanted;
+    float **x, **y, **scratch; /* a piece of the batch */
+    float means[BSS_MAX_CHANNELS], power;
+    BssMoments moments, piece;
+    BssMatrix step, last_step;
+} BssBatch;
+
+BssBatch *bss_batch_new(BssArena *arena, const BssSettings *settings);
+
+/* Improves `b`, which gives outputs of unit variance. With `fresh` it starts from y = x. False if
+ * it was cancelled or has not converged; `cancelled` may be NULL. */
+bool bss_batch_solve(BssBatch *batch, const float *const *inputs, size_t frames, BssMatrix *b,
+                     bool fresh, const atomic_bool *cancelled);

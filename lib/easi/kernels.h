@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The inner loops of the equivariant core. A matrix has n rows, BSS_MAX_CHANNELS floats apart.
+ * Planes are aligned, and hold zeros from their last frame up to a whole vector. */
+#pragma once
+
+#include "bssdemix.h"
+#include "dsp/isa.h"
+
+typedef struct {
+    _Alignas(32) float at[BSS_MAX_CHANNELS][BSS_MAX_CHANNELS];
+} BssMatrix;
+
+/* Sums over frames of the outputs y. */
+typedef struct {
+    BssMatrix scores;   /* phi_i y_j */
+    BssMatrix products; /* y_i y_j if symmetric, else phi_i' y_j^2 */
+    float powers[BSS_MAX_CHANNELS], slopes[BSS_MAX_CHANNELS], kappas[BSS_MAX_CHANNELS];
+} BssMoments;
+
+typedef struct {
+    int n;
+    bool symmetric; /* eq. 11, or else eq. 14 */
+    BssNonlinearity phi[BSS_MAX_CHANNELS];
+} BssEquation;
+
+typedef struct {
+    /* y = m x, for the frames from `first` up to `end`, both multiples of 8. */
+    void (*apply)(const BssMatrix *m, int rows, int columns, float *const *x, float *const *y,
+                  int first, int end);
+    /* Adds to `moments`. `scratch` has two planes. */
+    void (*tally)(const BssEquation *equation, float *const *y, int frames, float *const *scratch,
+                  BssMoments *moments);
+    /* Eq. 9, frame by frame. */
+    void (*serial_update)(const BssEquation *equation, BssMatrix *b, float *const *x, int frames,
+                          float step);
+} BssEasiKernels;
+
+BSS_DECLARE_KERNELS(BssEasiKernels, bss_easi_kernels);

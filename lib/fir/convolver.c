@@ -1,0 +1,313 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Overlap-save in levels of growing partitions. The first level works within the block. Each later
+ * one starts at twice its partition size, so it has a whole partition's time to do its work in. */
+#include "convolver.h"
+
+#include <string.h>
+
+#include "bssdemix.h"
+#include "dsp/elementwise.h"
+#include "dsp/fft.h"
+#include "dsp/sizes.h"
+#include "kernels.h"
+
+enum {
+    MOST_LEVELS = 6,
+    GROWTH = 4,
+    /* A level costs two more FFTs, which is about as much as this many partitions. */
+    MOST_PARTITIONS = 24,
+};
+
+typedef struct {
+    int size, offset, partitions, groups;
+    BssFft *fft, *fill_fft;
+    float **gathered, **window; /* input so far, and the last two whole partitions of it */
+    BssBins *history;           /* [group][partition][input], a ring with `newest` first */
+    int newest, filled;
+    BssBins *sums[2];        /* [group][output], for the current set and the one that fades out */
+    float **making, **ready; /* output of the next partition, and of this one */
+    int step;                /* blocks into the partition */
+    const BssFilterSet *sets[2];
+    int faded, fade; /* frames */
+} Level;
+
+struct BssConvolver {
+    BssConvolverShape shape;
+    const BssFirKernels *kernels;
+    Level levels[MOST_LEVELS];
+    int level_count;
+    const BssFilterSet *set;
+    bool started;
+    float **scratch, **fill_scratch;
+};
+
+enum { SPECTRUM, SAMPLES, SHARES, SCRATCH_PLANES };
+
+struct BssFilterSet {
+    BssFilters filters;
+    int mic[BSS_MAX_FIR_CHANNELS];
+    struct {
+        BssBins *spectra; /* [group][partition - first][input][output] */
+        int first, count; /* the partitions that hold taps */
+    } levels[MOST_LEVELS];
+};
+
+static void open_level(Level *level, BssArena *arena, const BssConvolverShape *shape)
+{
+    size_t size = level->size;
+    level->groups = bss_groups(2 * level->size);
+    level->fade = bss_round_up(shape->fade, level->size);
+    level->fft = bss_fft_new(arena, 2 * level->size);
+    level->fill_fft = bss_fft_new(arena, 2 * level->size);
+    level->gathered = bss_arena_planes(arena, shape->inputs, size);
+    level->window = bss_arena_planes(arena, shape->inputs, 2 * size);
+    level->history =
+        BSS_NEW(arena, BssBins, (size_t)level->groups * level->partitions * shape->inputs);
+    for (int s = 0; s < 2; s++)
+        level->sums[s] = BSS_NEW(arena, BssBins, (size_t)level->groups * shape->outputs);
+    level->making = bss_arena_planes(arena, shape->outputs, size);
+    level->ready = bss_arena_planes(arena, shape->outputs, size);
+}
+
+BssConvolver *bss_convolver_new(BssArena *arena, const BssConvolverShape *shape)
+{
+    BssConvolver *convolver = BSS_NEW(arena, BssConvolver, 1);
+    if (!convolver)
+        return NULL;
+    convolver->shape = *shape;
+    convolver->kernels = BSS_BEST(bss_fir_kernels);
+    int length = shape->lead + shape->tail;
+    int size = shape->block;
+    for (int offset = 0;; size *= GROWTH) {
+        Level *level = &convolver->levels[convolver->level_count++];
+        int needed = bss_divide_up(length - offset, size);
+        bool last = needed <= MOST_PARTITIONS || convolver->level_count == MOST_LEVELS;
+        *level = (Level){.size = size, .offset = offset};
+        level->partitions = last ? needed : 2 * GROWTH - offset / size;
+        open_level(level, arena, shape);
+        if (last)
+            break;
+        offset += level->partitions * size;
+    }
+    convolver->scratch = bss_arena_planes(arena, SCRATCH_PLANES, bss_spectrum_floats(2 * size));
+    convolver->fill_scratch = bss_arena_planes(arena, SHARES, bss_spectrum_floats(2 * size));
+    return arena->failed ? NULL : convolver;
+}
+
+BssFilterSet *bss_filter_set_new(BssArena *arena, const BssConvolver *convolver)
+{
+    const BssConvolverShape *shape = &convolver->shape;
+    size_t pairs = (size_t)shape->inputs * shape->outputs;
+    BssFilterSet *set = BSS_NEW(arena, BssFilterSet, 1);
+    if (!set)
+        return NULL;
+    set->filters.taps = BSS_NEW(arena, float, (pairs * (shape->lead + shape->tail)));
+    for (int l = 0; l < convolver->level_count; l++) {
+        const Level *level = &convolver->levels[l];
+        set->levels[l].spectra = BSS_NEW(arena, BssBins, pairs * level->groups * level->partitions);
+    }
+    return arena->failed ? NULL : set;
+}
+
+static void keep_taps(BssFilterSet *set, const BssConvolverShape *shape, const BssFilters *filters)
+{
+    int lead = bss_min(filters->lead, shape->lead);
+    int length = lead + bss_min(filters->length - filters->lead, shape->tail);
+    set->filters =
+        (BssFilters){shape->outputs, shape->inputs, length, lead, set->filters.taps, set->mic};
+    for (int o = 0; o < shape->outputs; o++) {
+        set->mic[o] = bss_filters_mic(filters, o);
+        for (int i = 0; i < shape->inputs; i++)
+            bss_copy(bss_filters_at(&set->filters, o, i),
+                     bss_filters_at(filters, o, i) + filters->lead - lead, length);
+    }
+}
+
+static void fill_level(BssFilterSet *set, BssConvolver *convolver, int l)
+{
+    const Level *level = &convolver->levels[l];
+    const BssFilters *filters = &set->filters;
+    float *samples = convolver->fill_scratch[SAMPLES];
+    float *spectrum = convolver->fill_scratch[SPECTRUM];
+    int pairs = filters->inputs * filters->outputs;
+    int start = convolver->shape.lead - filters->lead - level->offset; /* of tap 0, in this level */
+    int first = bss_max(start, 0) / level->size;
+    int end = bss_divide_up(bss_max(start + filters->length, 0), level->size);
+    int count = bss_max(bss_min(end, level->partitions) - first, 0);
+    float scale = 0.5F / (float)level->size;
+    set->levels[l].first = first;
+    set->levels[l].count = count;
+    for (int n = 0; n < count * pairs; n++) {
+        int from = (first + n / pairs) * level->size - start;
+        const float *taps =
+            bss_filters_at(filters, n % filters->outputs, n % pairs / filters->outputs);
+        bss_zero(samples, 2 * level->size);
+        for (int t = bss_max(-from, 0); t < bss_min(level->size, filters->length - from); t++)
+            samples[t] = taps[from + t] * scale;
+        bss_fft_forward(level->fill_fft, samples, spectrum);
+        convolver->kernels->scatter(set->levels[l].spectra + n, count * pairs, spectrum,
+                                    level->groups);
+    }
+}
+
+void bss_filter_set_fill(BssFilterSet *set, BssConvolver *convolver, const BssFilters *filters)
+{
+    keep_taps(set, &convolver->shape, filters);
+    for (int l = 0; l < convolver->level_count; l++)
+        fill_level(set, convolver, l);
+}
+
+const BssFilters *bss_filter_set_taps(const BssFilterSet *set)
+{
+    return &set->filters;
+}
+
+void bss_convolver_use(BssConvolver *convolver, const BssFilterSet *set)
+{
+    convolver->set = set;
+    for (int l = 0; l < convolver->level_count && !convolver->started; l++) {
+        convolver->levels[l].sets[0] = set;
+        convolver->levels[l].sets[1] = NULL;
+    }
+}
+
+bool bss_convolver_fading(const BssConvolver *convolver)
+{
+    for (int l = 0; l < convolver->level_count; l++)
+        if (convolver->levels[l].sets[1] || convolver->levels[l].sets[0] != convolver->set)
+            return true;
+    return false;
+}
+
+void bss_convolver_restart(BssConvolver *convolver)
+{
+    for (int l = 0; l < convolver->level_count && convolver->started; l++) {
+        Level *level = &convolver->levels[l];
+        level->step = level->filled = 0;
+        for (int i = 0; i < convolver->shape.inputs; i++)
+            bss_zero(level->window[i], 2 * level->size);
+        for (int o = 0; o < convolver->shape.outputs; o++)
+            bss_zero(level->ready[o], level->size);
+    }
+    convolver->started = false;
+    bss_convolver_use(convolver, convolver->set);
+}
+
+static void multiply(const BssConvolver *convolver, int l, int s, int from, int to)
+{
+    const Level *level = &convolver->levels[l];
+    const BssFilterSet *set = level->sets[s];
+    int inputs = convolver->shape.inputs;
+    int outputs = convolver->shape.outputs;
+    int first = set->levels[l].first;
+    int count = bss_clamp(level->filled - first, 0, set->levels[l].count);
+    int slot = (level->newest + first) % level->partitions;
+    int unwrapped = bss_min(count, level->partitions - slot);
+    for (ptrdiff_t g = from; g < to; g++) {
+        BssBins *sums = level->sums[s] + g * outputs;
+        const BssBins *filters =
+            set->levels[l].spectra + g * set->levels[l].count * inputs * outputs;
+        const BssBins *history = level->history + g * level->partitions * inputs;
+        memset(sums, 0, outputs * sizeof *sums);
+        convolver->kernels->accumulate(sums, outputs, filters, history + (ptrdiff_t)slot * inputs,
+                                       unwrapped * inputs);
+        if (count > unwrapped)
+            convolver->kernels->accumulate(sums, outputs,
+                                           filters + (ptrdiff_t)unwrapped * inputs * outputs,
+                                           history, (count - unwrapped) * inputs);
+    }
+}
+
+static const float *synthesise(BssConvolver *convolver, const Level *level, int s, int output)
+{
+    float **scratch = convolver->scratch;
+    convolver->kernels->gather(scratch[SPECTRUM], level->sums[s] + output, convolver->shape.outputs,
+                               level->groups);
+    bss_fft_inverse(level->fft, scratch[SPECTRUM], scratch[SAMPLES]);
+    return scratch[SAMPLES] + level->size;
+}
+
+static void finish_output(BssConvolver *convolver, Level *level, int output)
+{
+    bss_copy(level->making[output], synthesise(convolver, level, 0, output), level->size);
+    if (!level->sets[1])
+        return;
+    float *shares = convolver->scratch[SHARES];
+    float slope = 1 / (float)level->fade;
+    for (int t = 0; t < level->size; t++)
+        shares[t] = (float)(level->faded + t) * slope;
+    bss_pass_fade(level->making[output], synthesise(convolver, level, 1, output), shares,
+                  level->size);
+}
+
+/* Does this block's share of the level's tasks: transforms, slices of the bins, then outputs. */
+static void work(BssConvolver *convolver, int l)
+{
+    Level *level = &convolver->levels[l];
+    int inputs = convolver->shape.inputs;
+    int steps = level->size / convolver->shape.block;
+    int slices = l ? 4 * bss_max(steps, inputs) : 1;
+    int tasks = inputs + slices + convolver->shape.outputs;
+    if (level->step == 0) {
+        level->newest = (level->newest + level->partitions - 1) % level->partitions;
+        level->filled = bss_min(level->filled + 1, level->partitions);
+        if (level->sets[0] != convolver->set) {
+            level->sets[1] = level->sets[0];
+            level->sets[0] = convolver->set;
+            level->faded = 0;
+        }
+    }
+    for (int task = level->step * tasks / steps; task < (level->step + 1) * tasks / steps; task++) {
+        int64_t slice = task - inputs;
+        if (slice < 0) {
+            bss_fft_forward(level->fft, level->window[task], convolver->scratch[SPECTRUM]);
+            convolver->kernels->scatter(level->history + (ptrdiff_t)level->newest * inputs + task,
+                                        level->partitions * inputs, convolver->scratch[SPECTRUM],
+                                        level->groups);
+        } else if (slice < slices) {
+            for (int s = 0; s < 2 && level->sets[s]; s++)
+                multiply(convolver, l, s, (int)(slice * level->groups / slices),
+                         (int)((slice + 1) * level->groups / slices));
+        } else {
+            finish_output(convolver, level, (int)slice - slices);
+        }
+    }
+    level->step = (level->step + 1) % steps;
+    if (level->step == 0) {
+        float **made = level->making;
+        level->making = level->ready;
+        level->ready = made;
+        if (level->sets[1] && (level->faded += level->size) >= level->fade)
+            level->sets[1] = NULL;
+    }
+}
+
+static void slide(Level *level, int inputs, const float *const *samples)
+{
+    for (int i = 0; i < inputs; i++) {
+        bss_copy(level->window[i], level->window[i] + level->size, level->size);
+        bss_copy(level->window[i] + level->size, samples[i], level->size);
+    }
+}
+
+void bss_convolver_run(BssConvolver *convolver, const float *const *inputs, float *const *outputs)
+{
+    const BssConvolverShape *shape = &convolver->shape;
+    convolver->started = true;
+    slide(&convolver->levels[0], shape->inputs, inputs);
+    work(convolver, 0);
+    for (int o = 0; o < shape->outputs; o++)
+        bss_copy(outputs[o], convolver->levels[0].ready[o], shape->block);
+
+    for (int l = 1; l < convolver->level_count; l++) {
+        Level *level = &convolver->levels[l];
+        int at = level->step * shape->block;
+        for (int o = 0; o < shape->outputs; o++)
+            bss_pass_add(outputs[o], level->ready[o] + at, shape->block);
+        for (int i = 0; i < shape->inputs; i++)
+            bss_copy(level->gathered[i] + at, inputs[i], shape->block);
+        work(convolver, l);
+        if (level->step == 0)
+            slide(level, shape->inputs, (const float *const *)level->gathered);
+    }
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A matrix of long FIR filters at the delay of one short block, with even work in every block. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "arena.h"
+#include "filters.h"
+
+typedef struct BssConvolver BssConvolver;
+typedef struct BssFilterSet BssFilterSet;
+
+typedef struct {
+    int inputs, outputs;
+    int block;      /* a power of two, 8 or more */
+    int lead, tail; /* taps before time zero, which delay the output, and from it on */
+    int fade;       /* least frames over which one set gives way to the next */
+} BssConvolverShape;
+
+BssConvolver *bss_convolver_new(BssArena *arena, const BssConvolverShape *shape);
+
+/* Room for filters in the form that the convolver runs. */
+BssFilterSet *bss_filter_set_new(BssArena *arena, const BssConvolver *convolver);
+
+/* Taps outside the convolver's shape are dropped. One thread may fill sets that are not in use
+ * while another runs the convolver. */
+void bss_filter_set_fill(BssFilterSet *set, BssConvolver *convolver, const BssFilters *filters);
+const BssFilters *bss_filter_set_taps(const BssFilterSet *set);
+
+/* Fades to `set`, or takes it at once before the first block. Not while fading. */
+void bss_convolver_use(BssConvolver *convolver, const BssFilterSet *set);
+bool bss_convolver_fading(const BssConvolver *convolver);
+
+/* Filters one block. */
+void bss_convolver_run(BssConvolver *convolver, const float *const *inputs, float *const *outputs);
+
+/* Clears the history and ends a fade. */
+void bss_convolver_restart(BssConvolver *convolver);

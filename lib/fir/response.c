@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "response.h"
+
+#include "dsp/sizes.h"
+#include "kernels.h"
+
+BssTransform bss_transform_new(BssArena *arena, int size)
+{
+    return (BssTransform){size,
+                          size / 2 / BSS_LANES,
+                          BSS_BEST(bss_fir_kernels),
+                          bss_fft_new(arena, size),
+                          BSS_NEW(arena, float, size),
+                          BSS_NEW(arena, float, bss_spectrum_floats(size))};
+}
+
+void bss_transform_to_taps(BssTransform *transform, const BssBins *cell, int stride)
+{
+    float *spectrum = transform->spectrum;
+    transform->kernels->gather(spectrum, cell, stride, transform->groups);
+    spectrum[transform->size] = spectrum[transform->size - 2];
+    spectrum[transform->size + 1] = spectrum[1] = 0;
+    bss_fft_inverse(transform->fft, spectrum, transform->taps);
+}
+
+void bss_transform_from_taps(BssTransform *transform, BssBins *cell, int stride)
+{
+    bss_fft_forward(transform->fft, transform->taps, transform->spectrum);
+    transform->kernels->scatter(cell, stride, transform->spectrum, transform->groups);
+}
+
+void bss_transform_filters(BssTransform *transform, const BssFilters *filters, BssBins *response)
+{
+    int cells = filters->outputs * filters->inputs;
+    int lead = bss_min(filters->lead, transform->size / 2);
+    int tail = bss_min(filters->length - filters->lead, transform->size / 2);
+    for (ptrdiff_t cell = 0; cell < cells; cell++) {
+        const float *zero = filters->taps + cell * filters->length + filters->lead;
+        bss_zero(transform->taps, transform->size);
+        bss_copy(transform->taps, zero, tail);
+        bss_copy(transform->taps + transform->size - lead, zero - lead, lead);
+        bss_transform_from_taps(transform, response + cell, cells);
+    }
+}

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The learner's inner loops: passes over the frames of one group of bins, [frame][mic]. */
+#pragma once
+
+#include "dsp/matrix.h"
+
+/* Few microphones are the common case, and loops of a known length keep their sums in registers. */
+#define BSS_FOR_SIZE(n, call, ...)                                                                 \
+    switch (n) {                                                                                   \
+    case 2:                                                                                        \
+        call(2, __VA_ARGS__);                                                                      \
+        break;                                                                                     \
+    case 3:                                                                                        \
+        call(3, __VA_ARGS__);                                                                      \
+        break;                                                                                     \
+    case 4:                                                                                        \
+        call(4, __VA_ARGS__);                                                                      \
+        break;                                                                                     \
+    default:                                                                                       \
+        call(n, __VA_ARGS__);                                                                      \
+    }
+
+BSS_INLINE void demix_rows(ptrdiff_t n, int rows, const BssBins *demixing, const BssBins *x,
+                           BssBins *y)
+{
+    for (int k = 0; k < rows; k++)
+        y[k] = bins_mul(demixing[k * n], x[0]);
+    for (ptrdiff_t j = 1; j < n; j++)
+        for (int k = 0; k < rows; k++)
+            y[k] = bins_mac(y[k], demixing[k * n + j], x[j]);
+}
+
+/* y = demixing x, for one frame. */
+BSS_INLINE void demix(ptrdiff_t n, const BssBins *demixing, const BssBins *x, BssBins *y)
+{
+    ptrdiff_t k = 0;
+    for (; k + 4 <= n; k += 4) {
+        BssBins four[4];
+        demix_rows(n, 4, demixing + k * n, x, four);
+        for (int r = 0; r < 4; r++)
+            y[k + r] = four[r];
+    }
+    for (; k < n; k++) {
+        BssBins one;
+        demix_rows(n, 1, demixing + k * n, x, &one);
+        y[k] = one;
+    }
+}
+
+BSS_INLINE void transform_frames(ptrdiff_t n, const BssBins *restrict demixing, BssBins *restrict x,
+                                 int frames)
+{
+    for (int t = 0; t < frames; t++, x += n) {
+        BssBins y[BSS_MOST_ROWS];
+        demix(n, demixing, x, y);
+        for (ptrdiff_t k = 0; k < n; k++)
+            x[k] = y[k];
+    }
+}
+
+BSS_INLINE void power_frames(ptrdiff_t n, const BssBins *restrict demixing,
+                             const BssBins *restrict x, int frames, BssVec *restrict powers,
+                             BssVec *restrict sums)
+{
+    for (ptrdiff_t k = 0; k < n; k++)
+        sums[k] = vec_all(0);
+    for (int t = 0; t < frames; t++, x += n, powers += n) {
+        BssBins y[BSS_MOST_ROWS];
+        demix(n, demixing, x, y);
+        for (ptrdiff_t k = 0; k < n; k++)
+            sums[k] += powers[k] = bins_power(y[k]);
+    }
+}
+
+/* One product of two microphones serves `width` sources. */
+BSS_INLINE void covary_cell(ptrdiff_t n, int width, const BssBins *a, const BssBins *b,
+                            const float *weights, ptrdiff_t row, int frames, BssBins *cell)
+{
+    BssBins sums[4] = {0};
+    for (int t = 0; t < frames; t++, a += n, b += n) {
+        BssBins product = bins_mul(*a, bins_conj(*b));
+        for (int k = 0; k < width; k++)
+            sums[k] = bins_add(sums[k], bins_scale(product, vec_all(weights[k * row + t])));
+    }
+    for (int k = 0; k < width; k++)
+        cell[k * n * n] = bins_add(cell[k * n * n], sums[k]);
+}
+
+/* The diagonal is real, so two of its cells take the room of one. */
+BSS_INLINE void covary_diagonal(ptrdiff_t n, int width, ptrdiff_t i, const BssBins *x,
+                                const float *weights, ptrdiff_t row, int frames,
+                                BssBins *covariances)
+{
+    ptrdiff_t j = i + 1 < n ? i + 1 : i;
+    BssBins sums[4] = {0};
+    for (int t = 0; t < frames; t++, x += n) {
+        BssBins both = {bins_power(x[i]), bins_power(x[j])};
+        for (int k = 0; k < width; k++)
+            sums[k] = bins_add(sums[k], bins_scale(both, vec_all(weights[k * row + t])));
+    }
+    for (int k = 0; k < width; k++) {
+        covariances[k * n * n + i * n + i].re += sums[k].re;
+        if (j > i)
+            covariances[k * n * n + j * n + j].re += sums[k].im;
+    }
+}
+
+BSS_INLINE void covary_sources(ptrdiff_t n, int width, const BssBins *x, const float *weights,
+                               ptrdiff_t row, int frames, BssBins *covariances)
+{
+    for (ptrdiff_t i = 0; i < n; i++) {
+        for (ptrdiff_t j = 0; j < i; j++)
+            covary_cell(n, width, x + i, x + j, weights, row, frames, covariances + i * n + j);
+        if (i % 2 == 0)
+            covary_diagonal(n, width, i, x, weights, row, frames, covariances);
+    }
+}
+
+/* The lower triangle of the sum of weights[k][t] x x^H, for each source k. A `row` of
+ * weights is so many floats. */
+BSS_INLINE void covary_frames(ptrdiff_t n, const BssBins *x, const float *weights, ptrdiff_t row,
+                              int frames, BssBins *covariances)
+{
+    int tile = 256 / (int)n; /* frames that stay in the first-level cache between cells */
+    for (ptrdiff_t cell = 0; cell < n * n * n; cell++)
+        covariances[cell] = (BssBins){0};
+    for (; frames > 0; frames -= tile, x += tile * n, weights += tile) {
+        int count = frames < tile ? frames : tile;
+        ptrdiff_t k = 0;
+        for (; k + 4 <= n; k += 4)
+            covary_sources(n, 4, x, weights + k * row, row, count, covariances + k * n * n);
+        if (n - k == 3)
+            covary_sources(n, 3, x, weights + k * row, row, count, covariances + k * n * n);
+        else if (n - k == 2)
+            covary_sources(n, 2, x, weights + k * row, row, count, covariances + k * n * n);
+        else if (n - k == 1)
+            covary_sources(n, 1, x, weights + k * row, row, count, covariances + k * n * n);
+    }
+}

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "tracker.h"
+
+#include "dsp/sizes.h"
+
+/* Evidence is in frames of 64 ms. Doubt of a source is halved at the first figure, and from the
+ * second on it is known. The least doubt leaves close microphones their large filters. */
+static const float HALF_DOUBT = 8, KNOWN = 48, LEAST_DOUBT = 0.002F, BACKGROUND_DOUBT = 0.01F;
+
+/* A source that is not yet known is worth an update when it has grown by this much, or misfits. */
+static const float NEW_GROWTH = 1.5F, NEW_EVIDENCE = 3, NEW_MISFIT = 0.09F;
+/* Otherwise the sound must grow by this share. Their sum keeps the cost in step with the audio. */
+static const float GROWTH = 0.4F;
+enum { LEAST_GROWTH = 4 };
+
+/* A move must stand clear of a swaying head, which misfits all the time. */
+static const float MOVE_MISFIT = 0.06F, MOVE_FACTOR = 2, FIRST_USUAL = 0.1F;
+static const float USUAL_RISE = 0.2F, USUAL_FALL = 0.05F;
+enum { BETWEEN_MOVES = 32 };
+
+BssTracker bss_tracker_new(BssBase *base)
+{
+    BssTracker tracker = {.base = base};
+    for (int k = 0; k < BSS_MOST_ROWS; k++)
+        tracker.usual[k] = FIRST_USUAL;
+    return tracker;
+}
+
+void bss_tracker_weigh(BssTracker *tracker, int end)
+{
+    const BssBase *base = tracker->base;
+    bss_watch_evidence(base->memory, 0, end, tracker->evidence);
+    for (int k = 0; k < base->settings->channels; k++) {
+        float known = tracker->evidence[k] / HALF_DOUBT;
+        base->solver->rung.doubt[k] =
+            base->background[k] ? BACKGROUND_DOUBT : LEAST_DOUBT + 1 / (1 + known * known);
+    }
+}
+
+static bool has_moved(const BssTracker *tracker, int row, const BssFit *fit)
+{
+    float before[BSS_MOST_ROWS];
+    if (fit->misfit < MOVE_MISFIT + MOVE_FACTOR * tracker->usual[row] ||
+        tracker->known < BETWEEN_MOVES)
+        return false;
+    bss_watch_evidence(tracker->base->memory, 0, fit->place, before);
+    return fminf(before[row], tracker->learned[row]) >= KNOWN;
+}
+
+static void note_misfit(BssTracker *tracker, int row, float misfit)
+{
+    float *lately = tracker->lately[row];
+    float *usual = &tracker->usual[row];
+    *usual += (lately[0] - *usual) * (lately[0] > *usual ? USUAL_RISE : USUAL_FALL);
+    bss_copy(lately, lately + 1, BSS_MISFIT_DELAY - 1);
+    lately[BSS_MISFIT_DELAY - 1] = misfit;
+}
+
+BssNews bss_tracker_look(BssTracker *tracker, int sounding)
+{
+    const BssBase *base = tracker->base;
+    BssFit fits[BSS_MOST_ROWS] = {0};
+    if (!sounding)
+        return (BssNews){0};
+    tracker->fresh += sounding;
+    tracker->known = bss_min(tracker->known + sounding, base->memory->capacity);
+    tracker->age = bss_min(tracker->age + sounding, base->memory->capacity);
+    bss_tracker_weigh(tracker, base->memory->count);
+    if (base->frames)
+        bss_watch_fit(base, base->demixing, fits);
+
+    int worst = 0;
+    for (int k = 0; k < base->settings->channels; k++)
+        worst = fits[k].misfit > fits[worst].misfit ? k : worst;
+    if (has_moved(tracker, worst, &fits[worst]))
+        return (BssNews){BSS_NEWS_MOVE, worst, fits[worst].place};
+
+    bool new_source = false;
+    for (int k = 0; k < base->settings->channels; k++) {
+        bool grown = tracker->evidence[k] > NEW_GROWTH * tracker->learned[k] + NEW_EVIDENCE;
+        new_source |= tracker->learned[k] < KNOWN && (grown || fits[k].misfit > NEW_MISFIT);
+        if (fits[k].judged)
+            note_misfit(tracker, k, fits[k].misfit);
+    }
+    int due =
+        bss_clamp((int)(GROWTH * (float)tracker->known), LEAST_GROWTH, base->memory->capacity / 4);
+    return (BssNews){.kind = new_source              ? BSS_NEWS_NEW_SOURCE
+                             : tracker->fresh >= due ? BSS_NEWS_MORE_SOUND
+                                                     : BSS_NEWS_NONE};
+}
+
+void bss_tracker_follow(BssTracker *tracker, const BssNews *move)
+{
+    static const float harmless_share = 0.15F; /* what reverberation alone gives another source */
+    BssMemory *memory = tracker->base->memory;
+    for (int end = move->place, first; end > 0; end = first) {
+        float evidence[BSS_MOST_ROWS];
+        float share = 0;
+        first = bss_max(end - BSS_RECENT, 0);
+        bss_watch_evidence(memory, first, end, evidence);
+        for (int place = first; place < end; place++)
+            share += memory->slots[memory->order[place]].shares[move->row];
+        if (evidence[move->row] > 0.5F || share > harmless_share * (float)(end - first))
+            bss_memory_drop(memory, first, end);
+    }
+    tracker->known = 0;
+    bss_tracker_weigh(tracker, memory->count);
+}
+
+void bss_tracker_learned(BssTracker *tracker)
+{
+    int end = tracker->base->memory->count;
+    bss_watch_label(tracker->base, end - 4 * BSS_RECENT);
+    bss_tracker_weigh(tracker, end);
+    memcpy(tracker->learned, tracker->evidence, sizeof tracker->learned);
+    tracker->fresh = 0;
+}
+
+bool bss_tracker_knows_all(const BssTracker *tracker)
+{
+    bool all = true;
+    for (int o = 0; o < tracker->base->settings->sources; o++)
+        all &= tracker->learned[tracker->base->row[o]] >= 2 * KNOWN;
+    return all;
+}
