@@ -15,3 +15,7 @@ endif
 
 subdir('lib')
 subdir('gst-plugin')
+subdir('tools')
+if get_option('tests') and not meson.is_subproject()
+  subdir('tests')
+endif

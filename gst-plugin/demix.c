@@ -5,6 +5,8 @@
 #include "caps.h"
 #include "presets.h"
 
+GST_DEBUG_CATEGORY(gst_bss_debug);
+
 G_DEFINE_TYPE_WITH_CODE(GstBssDemix, gst_bss_demix, GST_TYPE_BASE_TRANSFORM,
                         G_IMPLEMENT_INTERFACE(GST_TYPE_PRESET, gst_bss_presets_init))
 
@@ -123,6 +125,8 @@ static gboolean open_demixer(GstBssDemix *self, const GstAudioInfo *info)
         return FALSE;
     BssSettings settings = gst_bss_properties_settings(&self->active, info->rate, self->channels);
     settings.live = upstream_is_live(self);
+    GST_INFO_OBJECT(self, "%d channels at %d Hz, live: %d", self->channels, info->rate,
+                    settings.live);
     BssError error;
     BssDemixer *demixer = bss_demixer_new(&settings, &error);
     if (!demixer) {
@@ -420,6 +424,7 @@ static void gst_bss_demix_class_init(GstBssDemixClass *klass)
     GstElementClass *element = GST_ELEMENT_CLASS(klass);
     GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(klass);
 
+    GST_DEBUG_CATEGORY_INIT(gst_bss_debug, "bssdemix", 0, "blind source separation");
     object->set_property = set_property;
     object->get_property = get_property;
     object->finalize = finalize;

@@ -27,7 +27,7 @@ static void set_list(GstStructure *structure, const char *name, GType type, cons
 GstStructure *gst_bss_report_to_structure(const GstBssReport *report)
 {
     const BssStats *stats = &report->stats;
-    double lists[6][BSS_MAX_CHANNELS];
+    double lists[7][BSS_MAX_CHANNELS];
     for (int n = 0; n < BSS_MAX_CHANNELS; n++) {
         lists[0][n] = stats->source[n].level_db;
         lists[1][n] = stats->source[n].activity;
@@ -35,6 +35,7 @@ GstStructure *gst_bss_report_to_structure(const GstBssReport *report)
         lists[3][n] = stats->input[n].dead;
         lists[4][n] = stats->input[n].clipped;
         lists[5][n] = stats->input[n].duplicate_of;
+        lists[6][n] = stats->source[n].input;
     }
     GstStructure *structure = gst_structure_new(
         "bssdemix", "timestamp", G_TYPE_UINT64, report->timestamp, "stream-time", G_TYPE_UINT64,
@@ -45,6 +46,7 @@ GstStructure *gst_bss_report_to_structure(const GstBssReport *report)
     set_list(structure, "level", G_TYPE_DOUBLE, lists[0], stats->sources);
     set_list(structure, "activity", G_TYPE_DOUBLE, lists[1], stats->sources);
     set_list(structure, "bleed-removed", G_TYPE_DOUBLE, lists[2], stats->sources);
+    set_list(structure, "input", G_TYPE_INT, lists[6], stats->sources);
     set_list(structure, "dead", G_TYPE_BOOLEAN, lists[3], stats->channels);
     set_list(structure, "clipped", G_TYPE_BOOLEAN, lists[4], stats->channels);
     set_list(structure, "duplicate-of", G_TYPE_INT, lists[5], stats->channels);

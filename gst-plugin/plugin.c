@@ -2,11 +2,8 @@
 #include "demix.h"
 #include "split.h"
 
-GST_DEBUG_CATEGORY(gst_bss_debug);
-
 static gboolean plugin_init(GstPlugin *plugin)
 {
-    GST_DEBUG_CATEGORY_INIT(gst_bss_debug, "bssdemix", 0, "blind source separation");
     return gst_element_register(plugin, "bssdemix", GST_RANK_NONE, GST_TYPE_BSS_DEMIX) &&
            gst_element_register(plugin, "bsssplit", GST_RANK_NONE, GST_TYPE_BSS_SPLIT);
 }

@@ -3,8 +3,9 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 64 };
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
 /* Settings that need more are refused at once, rather than left to the kernel's OOM killer. */
 static const uint64_t MOST_BYTES = UINT64_C(16) << 30;
@@ -39,6 +40,11 @@ void *bss_arena_alloc(BssArena *arena, size_t count, size_t size)
         return NULL;
     /* calloc leaves large blocks untouched, so what is never used costs no memory. */
     char *block = bss_arena_own(arena, calloc(1, bytes + ALIGNMENT), free);
+    /* The learner strides over its frames, and would miss the TLB at every step. */
+    if (block && bytes >= 2 * (size_t)HUGE_PAGE) {
+        size_t skipped = HUGE_PAGE - (uintptr_t)block % HUGE_PAGE;
+        madvise(block + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    }
     return block ? block + (ALIGNMENT - (uintptr_t)block % ALIGNMENT) % ALIGNMENT : NULL;
 }
 

@@ -41,6 +41,7 @@ struct BssCore {
     int lag;                   /* frames by which the output of `filter` trails its input */
     int ahead;                 /* of the setup's, what is left after any that went into `lag` */
     int mic[BSS_MAX_CHANNELS]; /* the input whose level and tone each output has */
+    bool damaged; /* set for the core: frames were lost a moment before those it now filters */
     bool converged;
     bool missed_audio; /* set by the core, cleared by whoever reports it */
 };

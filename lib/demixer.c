@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "bssdemix.h"
+#include "conceal.h"
 #include "core.h"
 #include "dsp/elementwise.h"
 #include "dsp/samples.h"
@@ -20,6 +21,8 @@ enum { PIECE = 1024 }; /* frames handled at a time, unless the core's block is l
 /* Offsets between tracks are looked for with this much learn-ahead, and in so much audio. */
 static const double SKEW_LEAST_AHEAD_MS = 5000;
 static const double SKEW_MOST_MS = 60000;
+/* How long after a gap its bleed is still loud. */
+static const double DAMAGE_MS = 150;
 /* Just under 6 dB: the most by which an output may pass the loudest input so far. */
 static const float HEADROOM = 1.99F;
 
@@ -39,6 +42,11 @@ struct BssDemixer {
     atomic_bool cancelled;
     float peak;
     uint64_t non_finite;
+
+    BssConcealer *concealer;
+    int history;                /* frames before `read` that the input ring keeps for it */
+    int64_t gap_start, gap_end; /* of one that waits for the frames after it */
+    int64_t damage_start, damage_end;
 
     BssSkew *skew;
     int skew_reach, most_delay, delays[BSS_MAX_CHANNELS];
@@ -68,9 +76,16 @@ static bool open_parts(BssDemixer *d)
         return false;
     for (int o = 0; o < s->sources; o++)
         d->core->mic[o] = bss_first_mic(s, o);
+    if (!alone && s->algorithm != BSS_ALGORITHM_EASI)
+        d->concealer = bss_concealer_new(arena, s->rate);
+    d->history = d->concealer ? bss_concealer_history(d->concealer) : 0;
+    int held = d->concealer
+                   ? bss_concealer_longest(d->concealer) + bss_concealer_context(d->concealer)
+                   : 0;
     d->kernels = BSS_BEST(bss_sample_kernels);
     d->piece = bss_max(PIECE, d->core->block);
-    d->input = bss_ring_new(arena, s->channels, (int)bss_demixer_delay(d) + 1 + BSS_SLACK);
+    d->input = bss_ring_new(arena, s->channels,
+                            (int)bss_demixer_delay(d) + 1 + BSS_SLACK + d->history + held);
     d->output = bss_ring_new(arena, s->sources, d->skew_reach + d->piece);
     d->in = bss_arena_planes(arena, s->channels, d->piece);
     d->out = bss_arena_planes(arena, s->sources, d->piece);
@@ -133,8 +148,44 @@ static void settle_skew(BssDemixer *d)
         d->most_delay = bss_max(d->most_delay, d->delays[i]);
 }
 
+static void close_gap(BssDemixer *d)
+{
+    int frames = up_to(d->gap_end - d->gap_start, INT32_MAX);
+    int context =
+        frames ? up_to(d->input.end - d->gap_end, bss_concealer_context(d->concealer)) : 0;
+    for (int i = 0;
+         i < d->settings.channels && frames && frames <= bss_concealer_longest(d->concealer); i++)
+        bss_conceal(d->concealer, &d->input, i, d->gap_start, frames, context);
+    d->gap_start = d->gap_end;
+}
+
+static void open_gap(BssDemixer *d, int frames)
+{
+    if (d->gap_end < d->input.end) {
+        close_gap(d);
+        d->gap_start = d->input.end;
+    }
+    d->gap_end = d->input.end + frames;
+    if (d->filtered >= d->damage_end)
+        d->damage_start = d->input.end;
+    d->damage_end = d->gap_end + d->core->lag + bss_frames(DAMAGE_MS, d->settings.rate);
+}
+
+/* How far the input is final. */
+static int64_t settled_end(BssDemixer *d)
+{
+    if (d->gap_start < d->gap_end && !d->draining &&
+        d->gap_end - d->gap_start <= bss_concealer_longest(d->concealer) &&
+        d->input.end < d->gap_end + bss_concealer_context(d->concealer))
+        return d->gap_start;
+    if (d->input.end > d->gap_end || d->draining)
+        close_gap(d);
+    return d->input.end + (d->draining ? d->most_delay : 0);
+}
+
 static void let_hear(BssDemixer *d)
 {
+    int64_t end = settled_end(d);
     if (d->finding_skew) {
         int span = bss_min(d->core->ahead, bss_frames(SKEW_MOST_MS, d->settings.rate));
         if (d->input.end < span && !d->draining)
@@ -143,9 +194,9 @@ static void let_hear(BssDemixer *d)
         if (d->input.end > d->skew_reach) {
             bss_skew_find(d->skew, &d->input, up_to(d->input.end, span), d->delays);
             settle_skew(d);
+            end = settled_end(d);
         }
     }
-    int64_t end = d->input.end + (d->draining ? d->most_delay : 0);
     for (int count; (count = up_to(end - d->heard, d->piece)); d->heard += count) {
         if (d->core->ops->hear) {
             fetch(d, d->heard, count, true);
@@ -158,6 +209,7 @@ static void restart(BssDemixer *d)
 {
     d->core->ops->restart(d->core);
     d->input.end = d->output.end = d->heard = d->filtered = d->read = 0;
+    d->gap_start = d->gap_end = d->damage_start = d->damage_end = 0;
     d->draining = false;
 }
 
@@ -170,7 +222,9 @@ size_t bss_demixer_write(BssDemixer *d, const float *const *inputs, size_t frame
     unsigned long mode = bss_float_mode_enter();
     if (d->draining)
         restart(d);
-    int taken = up_to(d->read + d->input.capacity - d->input.end, frames);
+    int taken = up_to(d->read + d->input.capacity - d->history - d->input.end, frames);
+    if (!inputs && taken && d->concealer)
+        open_gap(d, taken);
     for (int done = 0, count; (count = bss_min(taken - done, d->piece)); done += count) {
         for (int i = 0; i < d->settings.channels; i++) {
             if (inputs)
@@ -217,6 +271,9 @@ static bool advance(BssDemixer *d)
     int count = up_to(end - d->filtered, d->piece) / core->block * core->block;
     if (!count)
         return false;
+    if (d->filtered < d->damage_end)
+        count = core->block;
+    core->damaged = d->filtered >= d->damage_start && d->filtered < d->damage_end;
     fetch(d, d->filtered, count, true);
     core->ops->filter(core, (const float *const *)d->in, d->out, count);
     limit(d, count);
@@ -310,6 +367,8 @@ void bss_demixer_stats(BssDemixer *d, BssStats *stats)
                         .non_finite = d->non_finite};
     d->core->missed_audio = false;
     bss_meter_take(d->meter, stats);
+    for (int o = 0; o < d->settings.sources; o++)
+        stats->source[o].input = d->core->mic[o];
 }
 
 bool bss_demixer_save(BssDemixer *d, const char *path, BssError *error)

@@ -11,20 +11,17 @@ enum { SHORTEST_WINDOW = 16, LONGEST_WINDOW = 1 << 16 };
 
 /* Ratios of power. A source sounds when it is above its own floor, not far below its loudest, and
  * a real part of what its microphone hears. */
-static const double ABOVE_FLOOR = 4, BELOW_LOUDEST = 1e-3, OF_MICROPHONE = 0.1;
+static const double ABOVE_FLOOR = 4, BELOW_LOUDEST = 1e-3, OF_MICROPHONE = 0.03;
 static const double DRIFT_PER_WINDOW = 1.005; /* lets the floor and the loudest follow: 0.4 dB/s */
 static const double DEAD = 1e-6;              /* below the strongest input */
 static const double SAME = 0.999;             /* squared correlation of duplicates */
-static const double SILENCE_DB = -200, MOST_REMOVED_DB = 60;
+static const double SILENCE_DB = -200;
+enum { DEPTHS = 61 };
 enum { CLIPPED_RUN = 3, CLIPPED_RUNS = 3, PROBE = 64 };
 
 typedef struct {
-    double output, removed;
-} Energies;
-
-typedef struct {
-    Energies window, quiet; /* `quiet`: of late, while the source itself was not sounding */
-    double input;           /* energy of its microphone in this window */
+    double input, output;  /* energies of this window */
+    double depths[DEPTHS]; /* of late: sound at the microphone, by dB taken out */
     double floor, loudest, energy;
     uint64_t active;
     bool sounding;
@@ -58,21 +55,32 @@ BssMeter *bss_meter_new(BssArena *arena, int rate, int channels, int sources)
 
 static void judge(Source *source)
 {
-    static const double keep = 0.995; /* about 10 s of windows */
-    double energy = source->window.output;
+    static const double keep = 0.998; /* about 25 s of windows */
+    double energy = source->output;
     source->loudest = fmax(source->loudest / DRIFT_PER_WINDOW, energy);
-    source->floor = fmin(source->floor * DRIFT_PER_WINDOW + source->loudest * 1e-6, energy);
-    bool steady = source->loudest < 2 * ABOVE_FLOOR * source->floor;
+    source->floor = source->floor > 0 ? fmin(source->floor * DRIFT_PER_WINDOW, energy) : energy;
+    source->floor = fmax(source->floor, 1e-6 * source->loudest);
     source->sounding = energy > OF_MICROPHONE * source->input &&
                        energy > BELOW_LOUDEST * source->loudest &&
-                       energy > ABOVE_FLOOR * source->floor && !steady;
-    /* What is left of the bleed shows only where the output holds little else. */
-    if (energy < source->window.removed || !source->sounding) {
-        source->quiet.output = keep * source->quiet.output + energy;
-        source->quiet.removed = keep * source->quiet.removed + source->input;
-    }
-    source->window = (Energies){0};
-    source->input = 0;
+                       energy > ABOVE_FLOOR * source->floor;
+    for (int depth = 0; depth < DEPTHS; depth++)
+        source->depths[depth] *= keep;
+    double depth = 10 * log10((source->input + DBL_MIN) / (energy + DBL_MIN));
+    source->depths[(int)fmin(fmax(depth + 0.5, 0), DEPTHS - 1)] += sqrt(source->input);
+    source->input = source->output = 0;
+}
+
+/* What is left of the bleed shows only while the source itself pauses, so this is the drop in level
+ * that the deepest twentieth of the sound reaches. */
+static double bleed_removed(const Source *source)
+{
+    double total = 0;
+    for (int depth = 0; depth < DEPTHS; depth++)
+        total += source->depths[depth];
+    int depth = DEPTHS - 1;
+    for (double deeper = source->depths[depth]; depth > 0 && deeper <= total / 20;)
+        deeper += source->depths[--depth];
+    return depth;
 }
 
 static void find_clipping(BssMeter *meter, Input *input, const float *samples, int count)
@@ -126,8 +134,8 @@ void bss_meter_add(BssMeter *meter, const float *const *inputs, const float *con
             double output = meter->kernels->dot(y, y, count);
             source->input += input;
             source->energy += output;
-            source->window.output += output;
-            source->window.removed += input + output - 2 * meter->kernels->dot(x, y, count);
+            source->output += output;
+
             if (meter->filled == 0)
                 judge(source);
             source->active += source->sounding ? count : 0;
@@ -170,10 +178,10 @@ void bss_meter_take(BssMeter *meter, BssStats *stats)
     stats->sources = meter->sources;
     for (int o = 0; o < meter->sources; o++) {
         Source *source = &meter->source[o];
-        double removed = (source->quiet.removed + DBL_MIN) / (source->quiet.output + DBL_MIN);
+
         stats->source[o].level_db = fmax(10 * log10(source->energy / frames + DBL_MIN), SILENCE_DB);
         stats->source[o].activity = (double)source->active / frames;
-        stats->source[o].bleed_removed_db = fmin(fmax(10 * log10(removed), 0), MOST_REMOVED_DB);
+        stats->source[o].bleed_removed_db = bleed_removed(source);
         source->energy = 0;
         source->active = 0;
     }

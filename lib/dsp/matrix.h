@@ -111,3 +111,19 @@ static inline void matrix_solve_hermitian(BssBins *v, BssBins *b, ptrdiff_t n)
         b[i] = bins_scale(b[i], reciprocal[i]);
     }
 }
+
+/* Scales `demixing` so that the columns of `mixing`, its inverse, have unit length. */
+static inline void matrix_normalise(BssBins *demixing, BssBins *mixing, ptrdiff_t n)
+{
+    for (ptrdiff_t k = 0; k < n; k++) {
+        BssVec length = vec_all(BSS_TINY);
+        for (ptrdiff_t i = 0; i < n; i++)
+            length += bins_power(mixing[i * n + k]);
+        length = vec_sqrt(length);
+        BssVec reciprocal = 1 / length;
+        for (ptrdiff_t i = 0; i < n; i++) {
+            demixing[k * n + i] = bins_scale(demixing[k * n + i], length);
+            mixing[i * n + k] = bins_scale(mixing[i * n + k], reciprocal);
+        }
+    }
+}

@@ -56,10 +56,17 @@ static float dot(const float *a, const float *b, int count)
     return total;
 }
 
+static void scale(float *samples, float gain, int count)
+{
+    for (int t = 0; t < count; t++)
+        samples[t] *= gain;
+}
+
 static void add_scaled(float *to, const float *from, float gain, int count)
 {
     for (int t = 0; t < count; t++)
         to[t] += gain * from[t];
 }
 
-const BssSampleKernels BSS_KERNELS(bss_sample_kernels) = {sanitise, peak, sum, dot, add_scaled};
+const BssSampleKernels BSS_KERNELS(bss_sample_kernels) = {sanitise, peak,  sum,
+                                                          dot,      scale, add_scaled};

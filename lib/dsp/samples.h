@@ -13,6 +13,7 @@ typedef struct {
     float (*peak)(const float *samples, int count);
     float (*sum)(const float *samples, int count);
     float (*dot)(const float *a, const float *b, int count);
+    void (*scale)(float *samples, float gain, int count);
     /* to += gain * from */
     void (*add_scaled)(float *to, const float *from, float gain, int count);
 } BssSampleKernels;

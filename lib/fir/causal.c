@@ -6,7 +6,8 @@
 #include "dsp/matrix.h"
 #include "dsp/sizes.h"
 
-/* Each round costs four FFTs for each filter. The next eight would gain about half a dB. */
+/* Each round costs four FFTs for each filter. The next eight would gain about half a dB, but 2 dB
+ * with microphones to spare, where there are fewer filters too. */
 enum { ROUNDS = 4 };
 /* Assumed at each microphone, as a share of the sound: it keeps the filters' gain down. */
 static const float NOISE = 1e-3F;
@@ -110,7 +111,7 @@ void bss_causal_fit(BssCausalFit *fit, BssTransform *transform, BssBins *respons
     combine(fit, groups, fit->direction, fit->direction, gains, response);
     multiply(fit, groups, fit->residual, fit->direction, fit->covariance);
 
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < ROUNDS * fit->inputs / fit->outputs; round++) {
         confine(fit, transform, fit->residual, lead, tail);
         multiply(fit, groups, fit->product, fit->residual, fit->inverse);
         confine(fit, transform, fit->product, lead, tail);

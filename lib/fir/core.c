@@ -4,6 +4,7 @@
 #include "courier.h"
 #include "dsp/sizes.h"
 #include "error.h"
+#include "offsets.h"
 #include "refit.h"
 #include "suppressor.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     BssConvolver *convolver;
     BssCourier *courier;
     BssSuppressor *suppressor;
+    BssOffsets offsets;
 } Fir;
 
 static void hear(BssCore *core, const float *const *inputs, int frames)
@@ -47,13 +49,11 @@ static BssFilters filters(BssCore *core)
 static void filter(BssCore *core, const float *const *inputs, float *const *outputs, int frames)
 {
     Fir *fir = (Fir *)core;
-    const float *in[BSS_MAX_FIR_CHANNELS];
     float *out[BSS_MAX_FIR_CHANNELS];
     for (int done = 0; done < frames; done += core->block) {
         bss_courier_deliver(fir->courier, core->block);
         const BssFilters *in_use = bss_courier_filters(fir->courier);
-        for (int i = 0; i < in_use->inputs; i++)
-            in[i] = inputs[i] + done;
+        const float *const *in = bss_offsets_remove(&fir->offsets, inputs, done);
         for (int o = 0; o < in_use->outputs; o++) {
             out[o] = outputs[o] + done;
             core->mic[o] = in_use->mic[o];
@@ -61,7 +61,8 @@ static void filter(BssCore *core, const float *const *inputs, float *const *outp
         bss_convolver_run(fir->convolver, in, out);
         if (fir->suppressor)
             bss_suppressor_run(fir->suppressor, in, out, in_use,
-                               fir->settings->controls.suppression_db);
+                               fir->settings->controls.suppression_db, core->damaged);
+        bss_offsets_restore(&fir->offsets, in_use, out);
     }
     core->converged = bss_courier_converged(fir->courier);
 }
@@ -70,6 +71,7 @@ static void restart(BssCore *core)
 {
     Fir *fir = (Fir *)core;
     bss_courier_restart(fir->courier);
+    fir->offsets.taken.end = 0;
     if (fir->suppressor)
         bss_suppressor_restart(fir->suppressor);
 }
@@ -124,6 +126,8 @@ BssCore *bss_fir_open(const BssCoreSetup *setup)
     fir->settings = settings;
     fir->learner = learner;
     fir->convolver = bss_convolver_new(setup->arena, &shape);
+    fir->offsets =
+        bss_offsets_new(setup->arena, settings->rate, settings->channels, block, fir->core.lag);
     if (suppressed)
         fir->suppressor = bss_suppressor_new(setup->arena, settings->rate, &shape);
     if (setup->arena->failed)

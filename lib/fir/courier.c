@@ -127,7 +127,7 @@ BssCourier *bss_courier_new(const BssCoreSetup *setup, BssLearner *learner, BssC
 {
     BssArena *arena = setup->arena;
     int capacity = setup->ahead / learner->chunk + (setup->settings->live ? BACKLOG : 0) +
-                   (BSS_SLACK + learner->lead + learner->tail) / learner->chunk + 6;
+                   (BSS_SLACK + learner->lead + learner->tail) / learner->chunk + 7;
     BssCourier *courier = BSS_NEW(arena, BssCourier, 1);
     Letter *letters = BSS_NEW(arena, Letter, capacity);
     if (!letters)

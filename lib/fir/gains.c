@@ -13,10 +13,12 @@ static const float ALIKE = 0.25F, OPPOSED = 0.25F;
 static const float OVERRATING[BSS_SIDES] = {[BSS_KEPT] = 0.55F, [BSS_REMOVED] = 1};
 static const float WHILE_ALIKE = 4;
 static const float LEAST_SPILL = 1e-5F;
-static const float SPILL_DRIFT = 0.011F; /* downward, against its rate of learning */
-static const float LOUD = 0.01F;         /* of a side's peak: below it, spill hides in the noise */
-static const float TAIL_SHARE = 0.3F;    /* of spill that comes late */
-static const float OWN_BIN = 0.2F;       /* a bin's say beside its group's: more would warble */
+static const float SPILL_DRIFT =
+    0.09F; /* downward: it outweighs the times that two sources look alike */
+static const float FAR_ABOVE = 30, HASTE = 4; /* a far too low estimate rises faster */
+static const float LOUD = 0.01F;      /* of a side's peak: below it, spill hides in the noise */
+static const float TAIL_SHARE = 0.3F; /* of spill that comes late */
+static const float OWN_BIN = 0.2F;    /* a bin's say beside its group's: more would warble */
 
 typedef struct {
     BssVec shared, own[BSS_SIDES], opposed, weight;
@@ -83,26 +85,61 @@ static void compare(const BssOctet *octet, BssVec weights, Tally *tally)
 
 static void learn_spill(BssSide *side, BssVec other, float alike, float rate)
 {
-    BssVec rise = vec_pick(other < side->power, vec_all(alike - SPILL_DRIFT), vec_all(0));
+    BssVec haste =
+        vec_pick(other > FAR_ABOVE * side->spill * side->power, vec_all(HASTE), vec_all(1));
+    BssVec rise = vec_pick(other < side->power, (alike - SPILL_DRIFT) * haste, vec_all(0));
     BssVec step = vec_pick(other > side->spill * side->power, rise, vec_all(-1));
     side->spill *= 1 + vec_pick(side->power > LOUD * side->peak, rate * step, vec_all(0));
     side->spill = unit(vec_max(side->spill, vec_all(LEAST_SPILL)));
 }
 
-/* The output becomes (y + restored r)(1 - suppressed), each by a Wiener gain. */
-static void apply(const BssOctet *octet, float *y_pairs, const float *r_pairs, float alike,
-                  float opposed, float floor)
+static BssVec spill_of(const BssGainState *state, const BssOctet *octet, int side,
+                       const BssGainRates *rates)
 {
+    return (octet->sides[side].spill + rates->extra_spill) *
+           (OVERRATING[side] * (1 + WHILE_ALIKE * state->alike));
+}
+
+static void judge(BssGainState *state, const BssGainRates *rates)
+{
+    Tally tally = {0};
+    for (ptrdiff_t n = 0; n < rates->octets; n++) {
+        BssVec groups = (BssVec){0, 1, 2, 3, 4, 5, 6, 7} + (float)(n * BSS_LANES);
+        observe(&state->octets[n], state->y + n * OCTET_FLOATS, state->r + n * OCTET_FLOATS, rates);
+        if (groups[0] < rates->voiced_groups)
+            compare(&state->octets[n], unit(1 - groups / rates->voiced_groups), &tally);
+    }
+    float spread = sqrtf(fabsf(vec_sum(tally.own[0]) * vec_sum(tally.own[1]))) + 1e-6F;
+    state->likeness += rates->slow * (vec_sum(tally.shared) / spread - state->likeness);
+    state->alike = above(state->likeness, ALIKE);
+    state->opposed = above(vec_sum(tally.opposed) / vec_sum(tally.weight), OPPOSED);
+    for (BssOctet *octet = state->octets; octet < state->octets + rates->octets; octet++) {
+        for (int side = 0; side < BSS_SIDES; side++)
+            learn_spill(&octet->sides[side], octet->sides[!side].power, state->alike, rates->learn);
+        BssVec kept = octet->sides[BSS_KEPT].now;
+        BssVec spilt = spill_of(state, octet, BSS_REMOVED, rates) * octet->sides[BSS_REMOVED].now;
+        octet->suppressed = kept * (spilt / (spilt + kept + TINY));
+    }
+}
+
+/* The output becomes (y + restored r)(1 - suppressed), each by a Wiener gain. `idle` is the share
+ * of the other outputs that is only bleed: r is made of those, so that share of it is no bleed at
+ * all. */
+static void apply(BssGainState *state, ptrdiff_t n, BssVec idle, const BssGainRates *rates)
+{
+    float floor = rates->floor;
+    const BssOctet *octet = &state->octets[n];
     const BssSide *sides = octet->sides;
     BssVec spill[BSS_SIDES];
     BssVec broad[BSS_SIDES];
     for (int side = 0; side < BSS_SIDES; side++) {
-        spill[side] = sides[side].spill * (OVERRATING[side] * (1 + WHILE_ALIKE * alike));
+        spill[side] = spill_of(state, octet, side, rates);
         broad[side] =
             (1 - TAIL_SHARE) * (1 - OWN_BIN) * sides[side].now + TAIL_SHARE * sides[side].tail;
     }
     /* The share of r that gives the least power: all of it, if the filters only did harm. */
-    BssVec harm = unit(opposed * octet->opposed / (sides[BSS_REMOVED].power + TINY));
+    BssVec harm = unit(state->opposed * octet->opposed / (sides[BSS_REMOVED].power + TINY));
+    BssVec least = vec_max(harm, vec_min(idle, vec_all(1 - floor)));
     for (ptrdiff_t g = 0; g < BSS_LANES; g++) {
         BssVec shares[BSS_SIDES];
         for (int side = 0; side < BSS_SIDES; side++) {
@@ -111,35 +148,31 @@ static void apply(const BssOctet *octet, float *y_pairs, const float *r_pairs, f
             BssVec other = (1 - OWN_BIN) * sides[!side].now[g] + OWN_BIN * sides[!side].bins[g];
             shares[side] = vec_min(spilt / (spilt + other + TINY), vec_all(1 - floor));
         }
-        BssBins y = bins_load(y_pairs + g * GROUP_FLOATS);
-        BssBins r = bins_load(r_pairs + g * GROUP_FLOATS);
-        BssBins restored = bins_add(y, bins_scale(r, vec_max(shares[BSS_KEPT], vec_all(harm[g]))));
-        bins_store(y_pairs + g * GROUP_FLOATS,
-                   bins_sub(y, bins_scale(restored, 1 - shares[BSS_REMOVED])));
+        ptrdiff_t at = n * OCTET_FLOATS + g * GROUP_FLOATS;
+        BssBins y = bins_load(state->y + at);
+        BssBins restored = bins_add(
+            y, bins_scale(bins_load(state->r + at), vec_max(shares[BSS_KEPT], vec_all(least[g]))));
+        bins_store(state->y + at, bins_sub(y, bins_scale(restored, 1 - shares[BSS_REMOVED])));
     }
 }
 
-static void estimate_error(float *y_pairs, const float *r_pairs, BssGainState *state,
-                           const BssGainRates *rates)
+static void estimate_errors(BssGainState *states, int outputs, const BssGainRates *rates)
 {
-    Tally tally = {0};
-    for (ptrdiff_t n = 0; n < rates->octets; n++) {
-        BssVec groups = (BssVec){0, 1, 2, 3, 4, 5, 6, 7} + (float)(n * BSS_LANES);
-        observe(&state->octets[n], y_pairs + n * OCTET_FLOATS, r_pairs + n * OCTET_FLOATS, rates);
-        if (groups[0] < rates->voiced_groups)
-            compare(&state->octets[n], unit(1 - groups / rates->voiced_groups), &tally);
-    }
-    float spread = sqrtf(fabsf(vec_sum(tally.own[0]) * vec_sum(tally.own[1]))) + 1e-6F;
-    state->likeness += rates->slow * (vec_sum(tally.shared) / spread - state->likeness);
-    float alike = above(state->likeness, ALIKE);
-    float opposed = above(vec_sum(tally.opposed) / vec_sum(tally.weight), OPPOSED);
-    for (ptrdiff_t n = 0; n < rates->octets; n++) {
-        BssOctet *octet = &state->octets[n];
-        for (int side = 0; side < BSS_SIDES; side++)
-            learn_spill(&octet->sides[side], octet->sides[!side].power, alike, rates->learn);
-        apply(octet, y_pairs + n * OCTET_FLOATS, r_pairs + n * OCTET_FLOATS, alike, opposed,
-              rates->floor);
+    for (int o = 0; o < outputs; o++)
+        judge(&states[o], rates);
+    for (int n = 0; n < rates->octets; n++) {
+        for (int o = 0; o < outputs; o++) {
+            BssVec suppressed = {0};
+            BssVec kept = vec_all(TINY);
+            for (int other = 0; other < outputs; other++) {
+                if (other != o) {
+                    suppressed += states[other].octets[n].suppressed;
+                    kept += states[other].octets[n].sides[BSS_KEPT].now;
+                }
+            }
+            apply(&states[o], n, suppressed / kept, rates);
+        }
     }
 }
 
-const BssGainKernels BSS_KERNELS(bss_gain_kernels) = {estimate_error};
+const BssGainKernels BSS_KERNELS(bss_gain_kernels) = {estimate_errors};

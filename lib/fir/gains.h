@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The suppressor's work on one short frame of one output.
+/* The suppressor's work on one short frame.
  *
  * y is what the filters kept of the microphone's signal x, and r = x - y is what they removed. Each
  * side spills into the other: bleed is left in y, and a little of the talker is lost to r. Spill
@@ -24,13 +24,15 @@ typedef struct {
 
 typedef struct {
     BssSide sides[BSS_SIDES];
-    BssVec opposed; /* -Re(y r*), smoothed: where it is positive, the filters added power */
+    BssVec suppressed; /* the power of y that is taken for bleed */
+    BssVec opposed;    /* -Re(y r*), smoothed: where it is positive, the filters added power */
 } BssOctet;
 
-/* Starts zeroed. */
 typedef struct {
     BssOctet *octets;
-    float likeness; /* correlation of the two sides' fine spectra */
+    float *y, *r;         /* this frame's spectra */
+    float alike, opposed; /* from 0 to 1 */
+    float likeness;       /* correlation of the two sides' fine spectra */
 } BssGainState;
 
 typedef struct {
@@ -38,12 +40,12 @@ typedef struct {
     float voiced_groups;            /* those that hold a voice's harmonics */
     float quick, slow, tail, learn; /* shares of the new frame, by time constant */
     float floor;                    /* least gain */
+    float extra_spill;              /* known of, beyond what is estimated */
 } BssGainRates;
 
 typedef struct {
-    /* Replaces the spectrum y by the part of it to take away. */
-    void (*estimate_error)(float *y, const float *r, BssGainState *state,
-                           const BssGainRates *rates);
+    /* Replaces each output's spectrum y by the part of it to take away. */
+    void (*estimate_errors)(BssGainState *states, int outputs, const BssGainRates *rates);
 } BssGainKernels;
 
 BSS_DECLARE_KERNELS(BssGainKernels, bss_gain_kernels);

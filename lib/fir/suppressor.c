@@ -7,6 +7,7 @@
 #include "bssdemix.h"
 #include "dsp/elementwise.h"
 #include "dsp/fft.h"
+#include "dsp/samples.h"
 #include "dsp/sizes.h"
 #include "gains.h"
 #include "ring.h"
@@ -16,6 +17,8 @@ static const double LONGEST_HOP = 0.016, LONGEST_FRAME = 0.04;
 /* Time constants: the first is all that the start of a word waits for. */
 static const double QUICK = 0.008, SLOW = 0.02, TAIL = 0.1, LEARN = 0.1;
 static const double VOICED_HZ = 4000, HEARING_HZ = 20000;
+/* Assumed just after a gap. More costs talkers who speak at once, and less those who take turns. */
+static const float LOST_SPILL = 0.12F;
 
 typedef struct {
     int hop, size, synthesis;
@@ -24,22 +27,21 @@ typedef struct {
 typedef struct {
     float *kept, *removed; /* the last frame of y and of x - y */
     float *error;          /* overlapped and added */
-    BssGainState state;
 } Channel;
 
 struct BssSuppressor {
     const BssGainKernels *kernels;
+    const BssSampleKernels *sums;
     BssConvolverShape shape;
     Framing framing;
     BssGainRates rates;
     double depth_db;
     BssFft *fft;
     BssRing inputs;
-    float *analysis, *synthesis, **scratch;
+    float *analysis, *synthesis, *samples;
+    BssGainState states[BSS_MAX_FIR_CHANNELS];
     Channel channels[BSS_MAX_FIR_CHANNELS];
 };
-
-enum { SAMPLES, KEPT, REMOVED, SCRATCH_PLANES };
 
 static Framing framing(int rate, int block)
 {
@@ -89,22 +91,25 @@ BssSuppressor *bss_suppressor_new(BssArena *arena, int rate, const BssConvolverS
     int octets = bss_divide_up((int)(f.size * fmin(0.5, HEARING_HZ / rate)), BSS_OCTET_BINS);
     *s = (BssSuppressor){
         .kernels = BSS_BEST(bss_gain_kernels),
+        .sums = BSS_BEST(bss_sample_kernels),
         .shape = *shape,
         .framing = f,
         .rates = {octets, (float)(VOICED_HZ * f.size / rate / BSS_LANES), share(QUICK, hop),
-                  share(SLOW, hop), share(TAIL, hop), share(LEARN, hop), 1},
+                  share(SLOW, hop), share(TAIL, hop), share(LEARN, hop), 1, 0},
         .fft = bss_fft_new(arena, f.size),
         .inputs = bss_ring_new(arena, shape->inputs, shape->lead + shape->block),
         .analysis = BSS_NEW(arena, float, f.size),
         .synthesis = BSS_NEW(arena, float, f.synthesis),
-        .scratch = bss_arena_planes(arena, SCRATCH_PLANES,
-                                    bss_spectrum_floats(bss_max(f.size, 2 * BSS_OCTET_BINS))),
+        .samples = BSS_NEW(arena, float, f.size),
     };
-    for (int o = 0; o < shape->outputs; o++)
-        s->channels[o] = (Channel){BSS_NEW(arena, float, f.size),
-                                   BSS_NEW(arena, float, f.size),
-                                   BSS_NEW(arena, float, f.synthesis),
-                                   {.octets = BSS_NEW(arena, BssOctet, s->rates.octets)}};
+    size_t floats = bss_spectrum_floats(bss_max(f.size, 2 * BSS_OCTET_BINS));
+    for (int o = 0; o < shape->outputs; o++) {
+        s->channels[o] = (Channel){BSS_NEW(arena, float, f.size), BSS_NEW(arena, float, f.size),
+                                   BSS_NEW(arena, float, f.synthesis)};
+        s->states[o] = (BssGainState){.octets = BSS_NEW(arena, BssOctet, octets),
+                                      .y = BSS_NEW(arena, float, floats),
+                                      .r = BSS_NEW(arena, float, floats)};
+    }
     if (arena->failed)
         return NULL;
     make_windows(s);
@@ -121,51 +126,59 @@ void bss_suppressor_restart(BssSuppressor *s)
     }
 }
 
-static void add_error(BssSuppressor *s, Channel *channel)
+static void take_hop(BssSuppressor *s, int o, int mic, int64_t position, const float *output)
 {
     Framing f = s->framing;
-    float *samples = s->scratch[SAMPLES];
-    bss_pass_multiply(samples, channel->kept, s->analysis, f.size);
-    bss_fft_forward(s->fft, samples, s->scratch[KEPT]);
-    bss_pass_multiply(samples, channel->removed, s->analysis, f.size);
-    bss_fft_forward(s->fft, samples, s->scratch[REMOVED]);
-    s->kernels->estimate_error(s->scratch[KEPT], s->scratch[REMOVED], &channel->state, &s->rates);
-    int judged = s->rates.octets * 2 * BSS_OCTET_BINS;
-    bss_zero(s->scratch[KEPT] + judged, bss_max(f.size + 2 - judged, 0));
-    bss_fft_inverse(s->fft, s->scratch[KEPT], samples);
-    for (int t = 0; t < f.synthesis; t++)
-        channel->error[t] += samples[f.size - f.synthesis + t] * s->synthesis[t];
-}
-
-static void run_hop(BssSuppressor *s, Channel *channel, int mic, int64_t position, float *output)
-{
-    Framing f = s->framing;
+    Channel *channel = &s->channels[o];
     int older = f.size - f.hop;
     bss_copy(channel->kept, channel->kept + f.hop, older);
     bss_copy(channel->removed, channel->removed + f.hop, older);
     bss_copy(channel->kept + older, output, f.hop);
     bss_ring_get(&s->inputs, mic, position, channel->removed + older, f.hop);
-    for (int t = 0; t < f.hop; t++)
-        channel->removed[older + t] -= output[t];
-    if (s->depth_db > 0)
-        add_error(s, channel);
-    for (int t = 0; t < f.hop; t++)
-        output[t] = channel->kept[f.size - f.synthesis + t] - channel->error[t];
+    s->sums->add_scaled(channel->removed + older, output, -1, f.hop);
+    if (s->depth_db > 0) {
+        bss_pass_multiply(s->samples, channel->kept, s->analysis, f.size);
+        bss_fft_forward(s->fft, s->samples, s->states[o].y);
+        bss_pass_multiply(s->samples, channel->removed, s->analysis, f.size);
+        bss_fft_forward(s->fft, s->samples, s->states[o].r);
+    }
+}
+
+static void give_hop(BssSuppressor *s, int o, float *output)
+{
+    Framing f = s->framing;
+    Channel *channel = &s->channels[o];
+    float *error = s->samples + f.size - f.synthesis;
+    if (s->depth_db > 0) {
+        int judged = s->rates.octets * 2 * BSS_OCTET_BINS;
+        bss_zero(s->states[o].y + judged, bss_max(f.size + 2 - judged, 0));
+        bss_fft_inverse(s->fft, s->states[o].y, s->samples);
+        bss_pass_scale(error, s->synthesis, f.synthesis);
+        bss_pass_add(channel->error, error, f.synthesis);
+    }
+    bss_copy(output, channel->kept + f.size - f.synthesis, f.hop);
+    s->sums->add_scaled(output, channel->error, -1, f.hop);
     bss_copy(channel->error, channel->error + f.hop, f.synthesis - f.hop);
     bss_zero(channel->error + f.synthesis - f.hop, f.hop);
 }
 
 void bss_suppressor_run(BssSuppressor *s, const float *const *inputs, float *const *outputs,
-                        const BssFilters *filters, double depth_db)
+                        const BssFilters *filters, double depth_db, bool damaged)
 {
     if (depth_db != s->depth_db)
         s->rates.floor = (float)pow(10, -depth_db / 20);
     s->depth_db = depth_db;
+    s->rates.extra_spill = damaged ? LOST_SPILL : 0;
     int64_t position = s->inputs.end - s->shape.lead;
     for (int i = 0; i < s->shape.inputs; i++)
         bss_ring_put(&s->inputs, i, s->inputs.end, inputs[i], s->shape.block);
     s->inputs.end += s->shape.block;
-    for (int o = 0; o < s->shape.outputs; o++)
-        for (int at = 0; at < s->shape.block; at += s->framing.hop)
-            run_hop(s, &s->channels[o], filters->mic[o], position + at, outputs[o] + at);
+    for (int at = 0; at < s->shape.block; at += s->framing.hop) {
+        for (int o = 0; o < s->shape.outputs; o++)
+            take_hop(s, o, filters->mic[o], position + at, outputs[o] + at);
+        if (depth_db > 0)
+            s->kernels->estimate_errors(s->states, s->shape.outputs, &s->rates);
+        for (int o = 0; o < s->shape.outputs; o++)
+            give_hop(s, o, outputs[o] + at);
+    }
 }

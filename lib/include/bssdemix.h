@@ -87,6 +87,7 @@ typedef struct {
     bool keeping_up;     /* the learner has missed no audio */
     uint64_t non_finite; /* input samples taken as zero, since the start */
     struct {
+        int input;               /* the one whose level and tone it has */
         double level_db;         /* RMS, relative to full scale */
         double activity;         /* share of the time for which the source sounded, 0 to 1 */
         double bleed_removed_db; /* an estimate */
@@ -109,7 +110,8 @@ BSS_API void bss_demixer_free(BssDemixer *demixer);
 BSS_API size_t bss_demixer_delay(const BssDemixer *demixer);
 
 /* Takes up to `frames` and returns how many; fewer means: read, then write the rest. Non-finite
- * samples count as zero. NULL `inputs` is a gap: zeros that nothing is learned from. */
+ * samples count as zero. NULL `inputs` marks lost frames. For iva and mdp, a loss of up to 60 ms is
+ * filled with a guess, which waits for the next 2 ms of input; a longer one is silence. */
 BSS_API size_t bss_demixer_write(BssDemixer *demixer, const float *const *inputs, size_t frames);
 
 /* Gives up to `frames` and returns how many; 0 means: write more. May wait for the learner,

@@ -49,22 +49,6 @@ static void absorb(BssRung *rung, int band, BssScratch *scratch)
     }
 }
 
-/* Scales `demixing` so that the columns of its inverse have unit length. */
-static void normalise(BssBins *demixing, BssBins *mixing, ptrdiff_t n)
-{
-    for (ptrdiff_t k = 0; k < n; k++) {
-        BssVec length = vec_all(BSS_TINY);
-        for (ptrdiff_t i = 0; i < n; i++)
-            length += bins_power(mixing[i * n + k]);
-        length = vec_sqrt(length);
-        BssVec reciprocal = 1 / length;
-        for (ptrdiff_t i = 0; i < n; i++) {
-            demixing[k * n + i] = bins_scale(demixing[k * n + i], length);
-            mixing[i * n + k] = bins_scale(mixing[i * n + k], reciprocal);
-        }
-    }
-}
-
 static void begin_band(BssRung *rung, int band, BssScratch *scratch)
 {
     ptrdiff_t n = rung->mics;
@@ -230,7 +214,7 @@ static void update(const BssRung *rung, BssBins *demixing, BssBins *covariances,
                 if (j != k)
                     mixing[i * n + j] = bins_msub(mixing[i * n + j], mixing[i * n + k], u[j]);
     }
-    normalise(demixing, mixing, n);
+    matrix_normalise(demixing, mixing, n);
 }
 
 static void improve_band(BssRung *rung, int band, BssScratch *scratch, bool measuring)

@@ -14,7 +14,9 @@ typedef struct {
     BssMemory *memory;
     BssSolver *solver;
     BssBins *demixing, *plain; /* [band][row][mic] */
-    bool is_plain;             /* the plain matrix explains the sound as well */
+    BssBins *anchor; /* the watched bands of `demixing`, when it was last sure of its sources */
+    bool anchored;
+    bool is_plain; /* the plain matrix explains the sound as well */
     int plain_failures, plain_wait;
     bool *live; /* per band */
     bool background[BSS_MOST_ROWS];
@@ -23,6 +25,12 @@ typedef struct {
     int frames; /* that the last update learned from */
 } BssBase;
 
+static inline ptrdiff_t bss_base_cells(const BssBase *base)
+{
+    return (ptrdiff_t)base->settings->channels * base->settings->channels;
+}
+
+/* It is ready once it has forgotten. */
 BssBase bss_base_new(const BssCoreSetup *setup, BssMemory *memory, BssSolver *solver);
 void bss_base_forget(BssBase *base);
 
@@ -37,5 +45,9 @@ void bss_base_refine(BssBase *base);
 /* Sets `is_plain`. Each failure puts the next try off for longer, unless the caller insists. */
 void bss_base_try_plain(BssBase *base, bool insist);
 
+/* Notes which source is in which row, for when a move has shaken them up. */
+void bss_base_anchor(BssBase *base);
+
 /* Gives each source to the microphone that hears it best, unless the gain is small. */
-void bss_base_order(BssBase *base, bool settled);
+typedef enum { BSS_ORDER_UNHEARD, BSS_ORDER_HEARD, BSS_ORDER_SETTLED } BssOrder;
+void bss_base_order(BssBase *base, BssOrder order);

@@ -133,12 +133,10 @@ static BssFilters design_plain(BssDesign *design)
     return filters;
 }
 
-BssFilters bss_design_filters(BssDesign *design)
+static BssFilters design_long(BssDesign *design)
 {
     const BssLadder *ladder = design->ladder;
     const BssBase *base = ladder->base;
-    if (base->is_plain)
-        return design_plain(design);
 
     int decimation = base->memory->geometry.decimation;
     BssTransform *full = &design->full[ladder->reached];
@@ -167,5 +165,17 @@ BssFilters bss_design_filters(BssDesign *design)
         add_high(design, &filters);
     for (int o = 0; o < filters.outputs; o++)
         bss_filters_at(&filters, o, base->row[o])[lead] += 1;
+    return filters;
+}
+
+BssFilters bss_design_filters(BssDesign *design)
+{
+    const BssBase *base = design->ladder->base;
+    const float *gains = base->memory->gains;
+    BssFilters filters = base->is_plain ? design_plain(design) : design_long(design);
+    for (int o = 0; o < filters.outputs; o++)
+        for (int i = 0; i < filters.inputs; i++)
+            base->memory->kernels->scale(bss_filters_at(&filters, o, i),
+                                         gains[i] / gains[base->row[o]], filters.length);
     return filters;
 }

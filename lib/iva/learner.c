@@ -6,6 +6,7 @@
  * due. */
 #include "fir/learner.h"
 
+#include "balance.h"
 #include "dsp/sizes.h"
 #include "polish.h"
 #include "seed.h"
@@ -23,12 +24,15 @@ enum { MOST_BASE_FRAMES = 512, MOST_TOP_FRAMES = 300 };
 typedef struct {
     int newest, older;    /* frames of the base: all of so many, and a sample of the rest */
     int middle, top;      /* frames of the rungs on the way up, and of the last */
+    int height;           /* the highest rung */
     int rounds, polishes; /* on each rung */
 } Effort;
 
-static const Effort QUICK = {48, 32, 28, 50, 2, 0};
-static const Effort THOROUGH = {0, 64, 28, MOST_TOP_FRAMES, 2, 0};
-static const Effort BEST = {0, 200, 40, MOST_TOP_FRAMES, 4, 3};
+/* Filters that do not know a talker distort that voice, so first words get an answer at once. */
+static const Effort HASTY = {32, 16, 20, 20, 1, 2, 0};
+static const Effort QUICK = {48, 32, 28, 50, HIGHEST_TOP, 2, 0};
+static const Effort THOROUGH = {0, 64, 28, MOST_TOP_FRAMES, HIGHEST_TOP, 2, 0};
+static const Effort BEST = {0, 200, 40, MOST_TOP_FRAMES, HIGHEST_TOP, 4, 3};
 
 typedef struct {
     BssLearner learner;
@@ -42,7 +46,7 @@ typedef struct {
     BssTracker tracker;
     BssSeed seed;
     bool recording, polishing;
-    bool ordered;    /* outputs have been put out, and should keep their order */
+    BssOrder order;
     bool unsolved;   /* recordings: the base was updated since the last solve */
     int64_t decided; /* recordings: filters are posted for the output before this position */
 } Iva;
@@ -57,7 +61,7 @@ static void post(Iva *iva, BssCourier *courier, int64_t start, bool converged)
 static void climb(Iva *iva, int end, const Effort *effort)
 {
     int n = iva->memory.geometry.mics;
-    int top = bss_ladder_height(&iva->ladder, end);
+    int top = bss_min(bss_ladder_height(&iva->ladder, end), effort->height);
     bss_ladder_start(&iva->ladder);
     for (int to = 1; to <= top; to++)
         bss_ladder_climb(&iva->ladder, end, to,
@@ -84,19 +88,25 @@ static void solve(Iva *iva, BssCourier *courier, int end)
     bss_watch_label(&iva->base, 0);
     bss_tracker_weigh(&iva->tracker, end);
     bss_base_try_plain(&iva->base, true);
-    bss_base_order(&iva->base, iva->ordered);
+    bss_base_order(&iva->base, iva->order);
+    bss_base_anchor(&iva->base);
     climb(iva, end, &BEST);
     post(iva, courier, iva->decided, true);
     iva->unsolved = *iva->setup.cancelled;
-    iva->ordered |= !iva->unsolved;
+    iva->order = iva->unsolved ? iva->order : BSS_ORDER_SETTLED;
 }
 
 static void update(Iva *iva, BssCourier *courier, const Effort *effort)
 {
     BssBase *base = &iva->base;
     int end = iva->memory.count;
+    float factors[BSS_MOST_ROWS];
+    if (bss_balance(base, factors)) {
+        bss_seed_rebalance(&iva->seed, &iva->ladder, factors);
+        bss_tracker_weigh(&iva->tracker, end);
+    }
     if (!choose_frames(iva, end, effort,
-                       iva->recording ? BSS_WATCHED_BANDS : iva->memory.geometry.bands))
+                       iva->recording ? 2 * BSS_WATCHED_BANDS : iva->memory.geometry.bands))
         return;
     if (base->frames)
         bss_base_refine(base);
@@ -104,17 +114,19 @@ static void update(Iva *iva, BssCourier *courier, const Effort *effort)
         bss_base_start(base);
     bss_base_try_plain(base, false);
     if (!iva->seed.held)
-        bss_base_order(base, iva->ordered);
+        bss_base_order(base, iva->order);
     bss_tracker_learned(&iva->tracker);
+    if (iva->order == BSS_ORDER_SETTLED && iva->tracker.known > CONVERGED_FRAMES)
+        bss_base_anchor(base);
     iva->unsolved = true;
     iva->seed.held &= !iva->recording && !bss_tracker_knows_all(&iva->tracker);
     if (iva->recording)
         return;
-    iva->ordered |= iva->tracker.age > SETTLING_FRAMES;
+    iva->order = iva->tracker.age > SETTLING_FRAMES ? BSS_ORDER_SETTLED : iva->order;
     if (!iva->seed.held) {
         climb(iva, end, effort);
-        post(iva, courier, INT64_MIN, effort != &QUICK && iva->tracker.known > CONVERGED_FRAMES);
-    } else if (effort != &QUICK && bss_ladder_height(&iva->ladder, end) == iva->ladder.top) {
+        post(iva, courier, INT64_MIN, effort == &THOROUGH && iva->tracker.known > CONVERGED_FRAMES);
+    } else if (effort == &THOROUGH && bss_ladder_height(&iva->ladder, end) == iva->ladder.top) {
         bss_seed_resume(&iva->seed, &iva->ladder);
         bss_ladder_climb(&iva->ladder, end, iva->ladder.top, effort->top, effort->rounds);
         post(iva, courier, INT64_MIN, true);
@@ -124,13 +136,15 @@ static void update(Iva *iva, BssCourier *courier, const Effort *effort)
 static void follow_move(Iva *iva, BssCourier *courier, const BssNews *move)
 {
     if (iva->recording) {
-        int64_t position = iva->memory.slots[iva->memory.order[move->place]].position;
+        /* The filters work on a frame when the input is `lead` frames past it. */
+        int64_t position = iva->memory.slots[iva->memory.order[move->place]].position +
+                           iva->learner.lead - iva->memory.geometry.hop;
         if (position > iva->decided) {
             solve(iva, courier, move->place);
             iva->decided = position;
         }
     }
-    bss_tracker_follow(&iva->tracker, move);
+    bss_tracker_follow(&iva->tracker, move->place);
     iva->seed.held = false;
 }
 
@@ -167,7 +181,10 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssCourier *courie
     if (news.kind == BSS_NEWS_MOVE)
         follow_move(iva, courier, &news);
     if (news.kind != BSS_NEWS_NONE)
-        update(iva, courier, news.kind == BSS_NEWS_MORE_SOUND ? &THOROUGH : &QUICK);
+        update(iva, courier,
+               news.kind == BSS_NEWS_MORE_SOUND    ? &THOROUGH
+               : news.kind == BSS_NEWS_FIRST_WORDS ? &HASTY
+                                                   : &QUICK);
 
     /* A stretch ends while a third of the learn-ahead still follows it. */
     if (iva->recording && (chunk->last || chunk->deadline > iva->decided)) {
@@ -183,14 +200,15 @@ static void forget(BssLearner *learner)
     bss_memory_drop(&iva->memory, 0, iva->memory.count);
     bss_base_forget(&iva->base);
     iva->tracker = bss_tracker_new(&iva->base);
-    iva->seed.held = iva->ordered = iva->unsolved = false;
+    iva->seed.held = iva->unsolved = false;
+    iva->order = iva->recording ? BSS_ORDER_UNHEARD : BSS_ORDER_HEARD;
 }
 
 static void seed(BssLearner *learner, const BssFilters *filters)
 {
     Iva *iva = (Iva *)learner;
     bss_seed_take(&iva->seed, &iva->design, filters);
-    iva->ordered = true;
+    iva->order = BSS_ORDER_SETTLED;
 }
 
 /* Sets the learner's sizes, and returns the rung whose frames hold its filters. */
@@ -239,7 +257,9 @@ BssLearner *bss_iva_open(const BssCoreSetup *setup, int lead)
     iva->design = bss_design_new(setup, &iva->ladder, iva->learner.lead, iva->learner.tail);
     if (iva->polishing)
         iva->polish = bss_polish_new(arena, &iva->ladder);
-    iva->tracker = bss_tracker_new(&iva->base);
     iva->seed = bss_seed_new(arena, &iva->ladder);
-    return arena->failed ? NULL : &iva->learner;
+    if (arena->failed)
+        return NULL;
+    forget(&iva->learner);
+    return &iva->learner;
 }

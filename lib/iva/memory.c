@@ -7,8 +7,7 @@
 /* Short enough to find the right solution, and long enough to tell it from a wrong one. */
 static const double FRAME_SECONDS = 0.128;
 enum { LEAST_LOW_RATE = 14000, MOST_DECIMATION = 12, HEARING_HZ = 20000 };
-enum { RUN = 32 };                     /* slots forgotten at a time: two of the longest frames */
-enum { LEVELS = 512, SILENCE = -250 }; /* dB */
+enum { RUN = 32 }; /* slots forgotten at a time: two of the longest frames */
 
 /* The loud level is that of the twelfth loudest frame, so that one bang does not set it. */
 enum { LOUD_RANK = 12, DEAFENING_ABOVE = 13, QUIET_BELOW = 45 };
@@ -48,6 +47,8 @@ BssMemory bss_memory_new(BssArena *arena, const BssGeometry *g, int kept, int ah
     };
     if (arena->failed)
         return memory;
+    for (int i = 0; i < g->mics; i++)
+        memory.gains[i] = 1;
     for (int n = 0; n < memory.capacity; n++)
         memory.order[n] = n;
     /* Hann, scaled so that the inverse transform gives the samples back. */
@@ -119,9 +120,10 @@ static void take_in(BssMemory *memory, int mic, const float *samples)
     float mean = memory->kernels->sum(samples, hop) / (float)hop;
     float from = memory->unbroken ? memory->offset[mic] : mean;
     float slope = (mean - from) / (float)(4 * hop);
+    float gain = memory->gains[mic];
     bss_copy(recent, recent + hop, hop);
     for (int t = 0; t < hop; t++)
-        recent[hop + t] = samples[t] - (from + slope * (float)t);
+        recent[hop + t] = (samples[t] - (from + slope * (float)t)) * gain;
     memory->offset[mic] = from + slope * (float)hop;
 }
 
@@ -141,6 +143,34 @@ static void keep_samples(BssMemory *memory, int slot, int mic)
     bss_copy(memory->overlap[mic], memory->low.taps + half, half);
 }
 
+static int level_of(float power)
+{
+    return bss_clamp((int)floorf(10 * log10f(power + 1e-30F)), BSS_SILENCE_DB,
+                     BSS_SILENCE_DB + BSS_LEVELS - 1);
+}
+
+void bss_memory_scale(BssMemory *memory, const float *factors)
+{
+    const BssGeometry *g = &memory->geometry;
+    const BssSampleKernels *kernels = memory->kernels;
+    for (int i = 0; i < g->mics; i++) {
+        memory->gains[i] *= factors[i];
+        kernels->scale(memory->recent[i], factors[i], 2 * g->hop);
+        kernels->scale(memory->overlap[i], factors[i], g->frame / 2);
+    }
+    for (const int *slot = memory->order; slot < memory->order + memory->count; slot++) {
+        BssBins *x = bss_memory_spectrum(memory, *slot);
+        for (int cell = 0; cell < g->bands * g->mics; cell++)
+            x[cell] = bins_scale(x[cell], vec_all(factors[cell % g->mics]));
+        for (int i = 0; i < g->mics; i++) {
+            kernels->scale(bss_memory_samples(memory, *slot, i), factors[i], g->frame / 2);
+            memory->slots[*slot].powers[i] *= factors[i] * factors[i];
+        }
+        memory->slots[*slot].level = level_of(kernels->sum(memory->slots[*slot].powers, g->mics));
+    }
+    bss_memory_survey(memory);
+}
+
 int bss_memory_add(BssMemory *memory, const float *const *inputs, int offset, int64_t position)
 {
     const BssGeometry *g = &memory->geometry;
@@ -153,18 +183,20 @@ int bss_memory_add(BssMemory *memory, const float *const *inputs, int offset, in
     if (memory->count == memory->capacity)
         make_room(memory);
     int slot = memory->order[memory->count++];
-    float power = 0;
+    BssSlot *new = &memory->slots[slot];
+    *new = (BssSlot){.serial = memory->serial++, .position = position};
     for (int i = 0; i < g->mics; i++) {
         BssTransform *full = &memory->full;
         bss_pass_multiply(full->taps, memory->recent[i], memory->window, full->size);
         bss_fft_forward(full->fft, full->taps, full->spectrum);
         full->kernels->scatter(bss_memory_spectrum(memory, slot) + i, g->mics, full->spectrum,
                                g->bands);
-        power += memory->kernels->dot(full->spectrum, full->spectrum, g->bands * 2 * BSS_LANES);
+        new->powers[i] =
+            memory->kernels->dot(full->spectrum, full->spectrum, g->bands * 2 * BSS_LANES);
+        new->levels[i] = (short)level_of(new->powers[i] / memory->gains[i] / memory->gains[i]);
         keep_samples(memory, slot, i);
     }
-    int level = (int)fmaxf(floorf(10 * log10f(power + 1e-30F)), SILENCE);
-    memory->slots[slot] = (BssSlot){memory->serial++, position, level, {0}};
+    new->level = level_of(memory->kernels->sum(new->powers, g->mics));
     /* The first frame has nothing to overlap with, so its samples join no longer frame. */
     memory->serial += memory->unbroken == 1;
     memory->unbroken = 2;
@@ -173,19 +205,19 @@ int bss_memory_add(BssMemory *memory, const float *const *inputs, int offset, in
 
 void bss_memory_survey(BssMemory *memory)
 {
-    int counts[LEVELS] = {0};
+    int counts[BSS_LEVELS] = {0};
     for (int n = 0; n < memory->count; n++)
-        counts[bss_min(memory->slots[memory->order[n]].level - SILENCE, LEVELS - 1)]++;
+        counts[memory->slots[memory->order[n]].level - BSS_SILENCE_DB]++;
     int heard = memory->count - counts[0];
-    int loud = LEVELS - 1;
+    int loud = BSS_LEVELS - 1;
     for (int above = counts[loud]; loud > 1 && above < bss_clamp(heard / 4, 1, LOUD_RANK);)
         above += counts[--loud];
     int noise = 1;
     for (int below = counts[noise]; noise < loud && below <= heard / 50;)
         below += counts[++noise];
     int quiet = bss_max(loud - QUIET_BELOW, bss_min(noise + NOISE_SPREAD, loud - NOISE_BELOW));
-    memory->quiet = SILENCE + bss_max(quiet, 0);
-    memory->deafening = SILENCE + loud + DEAFENING_ABOVE;
+    memory->quiet = BSS_SILENCE_DB + bss_max(quiet, 0);
+    memory->deafening = BSS_SILENCE_DB + loud + DEAFENING_ABOVE;
 }
 
 static bool usable(const BssMemory *memory, int place, int span)

@@ -18,10 +18,15 @@ typedef struct {
 
 BssGeometry bss_geometry(const BssSettings *settings);
 
+#define BSS_SILENCE_DB (-250)
+#define BSS_LEVELS 512 /* dB from there up */
+
 typedef struct {
     int64_t serial;                     /* consecutive where the sound is continuous */
     int64_t position;                   /* of the frame's centre */
     int level;                          /* dB */
+    short levels[BSS_MAX_FIR_CHANNELS]; /* of each microphone, before its gain */
+    float powers[BSS_MAX_FIR_CHANNELS]; /* and after it */
     float shares[BSS_MAX_FIR_CHANNELS]; /* of its power, by source */
 } BssSlot;
 
@@ -38,6 +43,7 @@ typedef struct {
     const BssSampleKernels *kernels;
     BssTransform full, low;
     float *window, **recent, **overlap;
+    float gains[BSS_MAX_FIR_CHANNELS]; /* in all that is remembered: see balance.h */
     float offset[BSS_MAX_FIR_CHANNELS];
     int64_t serial;
     int unbroken; /* hops since the sound last broke off */
@@ -49,6 +55,9 @@ BssMemory bss_memory_new(BssArena *arena, const BssGeometry *geometry, int kept,
 /* Takes one hop from `offset` on. Returns the new slot, or -1 just after a break. */
 int bss_memory_add(BssMemory *memory, const float *const *inputs, int offset, int64_t position);
 void bss_memory_break(BssMemory *memory);
+
+/* Multiplies each microphone by a factor, in what is remembered and from now on. */
+void bss_memory_scale(BssMemory *memory, const float *factors);
 
 /* Forgets the slots from place `first` in the order up to, but not with, `end`. */
 void bss_memory_drop(BssMemory *memory, int first, int end);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "seed.h"
 
+#include "balance.h"
 #include "dsp/sizes.h"
 #include "watch.h"
 
@@ -53,6 +54,15 @@ void bss_seed_take(BssSeed *seed, BssDesign *design, const BssFilters *filters)
     }
     base->frames = 1;
     seed->held = true;
+}
+
+void bss_seed_rebalance(BssSeed *seed, const BssLadder *ladder, const float *factors)
+{
+    const BssGeometry *g = &ladder->base->memory->geometry;
+    if (seed->held) {
+        bss_balance_matrices(seed->response, g->low_bands << ladder->top, g->mics, factors);
+        bss_balance_matrices(seed->demixing, g->bands, g->mics, factors);
+    }
 }
 
 bool bss_seed_refuted(const BssSeed *seed, const BssBase *base)

@@ -14,6 +14,8 @@ typedef struct {
 BssSeed bss_seed_new(BssArena *arena, const BssLadder *ladder);
 void bss_seed_take(BssSeed *seed, BssDesign *design, const BssFilters *filters);
 
+void bss_seed_rebalance(BssSeed *seed, const BssLadder *ladder, const float *factors);
+
 /* Does the recent sound show that the saved filters are for some other seating? */
 bool bss_seed_refuted(const BssSeed *seed, const BssBase *base);
 

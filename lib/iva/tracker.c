@@ -12,9 +12,10 @@ static const float NEW_GROWTH = 1.5F, NEW_EVIDENCE = 3, NEW_MISFIT = 0.09F;
 /* Otherwise the sound must grow by this share. Their sum keeps the cost in step with the audio. */
 static const float GROWTH = 0.4F;
 enum { LEAST_GROWTH = 4 };
+enum { PRICE_SHARE = 4, HIGHEST_PRICE = 64, BURST = 3 };
 
 /* A move must stand clear of a swaying head, which misfits all the time. */
-static const float MOVE_MISFIT = 0.06F, MOVE_FACTOR = 2, FIRST_USUAL = 0.1F;
+static const float MOVE_MISFIT = 0.09F, MOVE_FACTOR = 2, FIRST_USUAL = 0.1F;
 static const float USUAL_RISE = 0.2F, USUAL_FALL = 0.05F;
 enum { BETWEEN_MOVES = 32 };
 
@@ -56,6 +57,14 @@ static void note_misfit(BssTracker *tracker, int row, float misfit)
     lately[BSS_MISFIT_DELAY - 1] = misfit;
 }
 
+static int worst_of(const BssBase *base, const BssFit *fits)
+{
+    int worst = 0;
+    for (int k = 0; k < base->settings->channels; k++)
+        worst = fits[k].misfit > fits[worst].misfit ? k : worst;
+    return worst;
+}
+
 BssNews bss_tracker_look(BssTracker *tracker, int sounding)
 {
     const BssBase *base = tracker->base;
@@ -69,38 +78,52 @@ BssNews bss_tracker_look(BssTracker *tracker, int sounding)
     if (base->frames)
         bss_watch_fit(base, base->demixing, fits);
 
-    int worst = 0;
-    for (int k = 0; k < base->settings->channels; k++)
-        worst = fits[k].misfit > fits[worst].misfit ? k : worst;
+    int worst = worst_of(base, fits);
     if (has_moved(tracker, worst, &fits[worst]))
-        return (BssNews){BSS_NEWS_MOVE, worst, fits[worst].place};
+        return (BssNews){BSS_NEWS_MOVE, fits[worst].place};
 
     bool new_source = false;
+    bool first_words = false;
     for (int k = 0; k < base->settings->channels; k++) {
         bool grown = tracker->evidence[k] > NEW_GROWTH * tracker->learned[k] + NEW_EVIDENCE;
-        new_source |= tracker->learned[k] < KNOWN && (grown || fits[k].misfit > NEW_MISFIT);
+        new_source |= tracker->learned[k] < KNOWN &&
+                      (grown || (fits[k].misfit > NEW_MISFIT &&
+                                 tracker->evidence[k] > tracker->learned[k] + NEW_EVIDENCE));
+        first_words |= grown && tracker->learned[k] < KNOWN / 2;
         if (fits[k].judged)
             note_misfit(tracker, k, fits[k].misfit);
     }
+    /* An update costs in step with what is remembered, and so must the time between them. */
+    int price = bss_min(tracker->known / PRICE_SHARE, HIGHEST_PRICE);
+    tracker->credit = bss_min(tracker->credit + sounding, BURST * price);
+    tracker->owed |= new_source;
+    if (tracker->owed && tracker->credit >= price) {
+        tracker->credit -= price;
+        tracker->owed = false;
+        return (BssNews){.kind = BSS_NEWS_NEW_SOURCE};
+    }
+    if (first_words)
+        return (BssNews){.kind = BSS_NEWS_FIRST_WORDS};
     int due =
         bss_clamp((int)(GROWTH * (float)tracker->known), LEAST_GROWTH, base->memory->capacity / 4);
-    return (BssNews){.kind = new_source              ? BSS_NEWS_NEW_SOURCE
-                             : tracker->fresh >= due ? BSS_NEWS_MORE_SOUND
-                                                     : BSS_NEWS_NONE};
+    return (BssNews){.kind = tracker->fresh >= due ? BSS_NEWS_MORE_SOUND : BSS_NEWS_NONE};
 }
 
-void bss_tracker_follow(BssTracker *tracker, const BssNews *move)
+void bss_tracker_follow(BssTracker *tracker, int move)
 {
+    BssFit fits[BSS_MOST_ROWS];
+    bss_watch_fit(tracker->base, tracker->base->demixing, fits);
+    int row = worst_of(tracker->base, fits);
     static const float harmless_share = 0.15F; /* what reverberation alone gives another source */
     BssMemory *memory = tracker->base->memory;
-    for (int end = move->place, first; end > 0; end = first) {
+    for (int end = move, first; end > 0; end = first) {
         float evidence[BSS_MOST_ROWS];
         float share = 0;
         first = bss_max(end - BSS_RECENT, 0);
         bss_watch_evidence(memory, first, end, evidence);
         for (int place = first; place < end; place++)
-            share += memory->slots[memory->order[place]].shares[move->row];
-        if (evidence[move->row] > 0.5F || share > harmless_share * (float)(end - first))
+            share += memory->slots[memory->order[place]].shares[row];
+        if (evidence[row] > 0.5F || share > harmless_share * (float)(end - first))
             bss_memory_drop(memory, first, end);
     }
     tracker->known = 0;

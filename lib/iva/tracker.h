@@ -9,6 +9,8 @@
 typedef struct {
     BssBase *base;
     int fresh, known, age; /* frames with sound: since the last update, the last move, the start */
+    bool owed;             /* a new source has not yet had an update that the credit paid for */
+    int credit;            /* frames with sound, not yet spent on updates for new sources */
     float evidence[BSS_MOST_ROWS], learned[BSS_MOST_ROWS]; /* now, and at the last update */
     /* The misfit that each source shows as a rule. It lags, so that a move cannot raise its own
      * bar. */
@@ -16,8 +18,14 @@ typedef struct {
 } BssTracker;
 
 typedef struct {
-    enum { BSS_NEWS_NONE, BSS_NEWS_MORE_SOUND, BSS_NEWS_NEW_SOURCE, BSS_NEWS_MOVE } kind;
-    int row, place; /* of a move: who, and where in the memory it shows first */
+    enum {
+        BSS_NEWS_NONE,
+        BSS_NEWS_MORE_SOUND,
+        BSS_NEWS_NEW_SOURCE,
+        BSS_NEWS_FIRST_WORDS,
+        BSS_NEWS_MOVE
+    } kind;
+    int place; /* in the memory, where a move shows first */
 } BssNews;
 
 BssTracker bss_tracker_new(BssBase *base);
@@ -28,8 +36,8 @@ BssNews bss_tracker_look(BssTracker *tracker, int sounding);
 /* Sets the solver's doubts from the sound before place `end`. */
 void bss_tracker_weigh(BssTracker *tracker, int end);
 
-/* Forgets the sound from before the move that the source has a part in. */
-void bss_tracker_follow(BssTracker *tracker, const BssNews *move);
+/* Forgets the sound before place `move` that the source which moved has a part in. */
+void bss_tracker_follow(BssTracker *tracker, int move);
 
 /* Call after the base was updated. */
 void bss_tracker_learned(BssTracker *tracker);

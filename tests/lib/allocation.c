@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Counts and fails allocations, by standing in for glibc's allocator. Sanitizers do that too, so
+ * this is not built with them. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "scene.h"
+
+static atomic_long allocations;
+static atomic_long callocs_left = -1;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): glibc's own names */
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+void *memalign(size_t alignment, size_t size);
+
+void *malloc(size_t size)
+{
+    allocations++;
+    return __libc_malloc(size);
+}
+
+void *calloc(size_t nmemb, size_t size)
+{
+    allocations++;
+    return callocs_left-- == 0 ? NULL : __libc_calloc(nmemb, size);
+}
+
+void *memalign(size_t alignment, size_t size)
+{
+    allocations++;
+    return __libc_memalign(alignment, size);
+}
+
+static void test_none_while_streaming(void)
+{
+    static const int rates[] = {16000, 44100, 96000, 22050, 48000, 192000};
+    g_autoptr(Scene) scene = scene_load("table2-48k");
+    g_autoptr(Audio) output = audio_new(1, 2, scene->mixture->frames);
+    for (int trial = 0; trial < 12; trial++) {
+        BssSettings settings = bss_settings_default(rates[trial / 2], 2);
+        settings.algorithm = trial < 6 ? trial / 2 : BSS_ALGORITHM_IVA;
+        settings.learn_ahead_ms = trial % 2 ? 9000 : 0;
+        g_autoptr(BssDemixer) demixer = demixer_new(&settings);
+        long before = allocations;
+        int read = 0;
+        pump(demixer, scene->mixture, 0, output->frames, output, &read, NULL);
+        pump_rest(demixer, output, &read);
+        g_assert_cmpint(allocations - before, ==, 0);
+    }
+}
+
+static void test_each_failure_is_an_error(void)
+{
+    for (int trial = 0; trial < 4; trial++) {
+        BssSettings settings = bss_settings_default(8000, 2);
+        settings.algorithm = trial % 3;
+        settings.learn_ahead_ms = trial ? 5000 : 0;
+        settings.threads = 1;
+        bss_demixer_free(demixer_new(&settings));
+        BssDemixer *demixer = NULL;
+        int failures = 0;
+        for (; !demixer; failures++) {
+            BssError error = {0};
+            callocs_left = failures;
+            demixer = bss_demixer_new(&settings, &error);
+            callocs_left = -1;
+            g_assert_cmpint(error.status, ==, demixer ? BSS_OK : BSS_ERROR_MEMORY);
+        }
+        g_assert_cmpint(failures, >, 20);
+        bss_demixer_free(demixer);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/none-while-streaming", test_none_while_streaming);
+    g_test_add_func("/each-failure-is-an-error", test_each_failure_is_an_error);
+    return g_test_run();
+}

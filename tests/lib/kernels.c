@@ -1,0 +1,405 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Each vector kernel against plain C, under every instruction set that this processor has. */
+#include <complex.h>
+
+#include "dsp/assign.h"
+#include "dsp/elementwise.h"
+#include "dsp/phi.h"
+#include "dsp/samples.h"
+#include "dsp/sizes.h"
+#include "easi/newton.h"
+#include "fir/convolver.h"
+#include "fir/gains.h"
+#include "iva/band.h"
+#include "iva/polish_kernels.h"
+#include "scene.h"
+
+static GRand *random_numbers;
+static BssArena arena;
+
+static void *random_floats(size_t bytes)
+{
+    float *values = bss_arena_alloc(&arena, bytes, 1);
+    for (size_t n = 0; n < bytes / sizeof *values; n++)
+        values[n] = (float)g_rand_double_range(random_numbers, -1, 1);
+    return values;
+}
+
+static double complex lane_of(const BssBins *bins, int lane)
+{
+    return bins->re[lane] + I * bins->im[lane];
+}
+
+static void assert_near(double complex got, double complex wanted, double tolerance)
+{
+    g_assert_cmpfloat(cabs(got - wanted), <=, tolerance * (1 + cabs(wanted)));
+}
+
+static void test_samples(void)
+{
+    const BssSampleKernels *kernels = BSS_BEST(bss_sample_kernels);
+    for (int count = 1; count < 70; count++) {
+        float *a = (float *)random_floats(400) + count % 5;
+        float *b = random_floats(400);
+        float c[100];
+        double sums[3] = {0};
+        for (int t = 0; t < count; t++) {
+            sums[0] += a[t];
+            sums[1] += (double)a[t] * b[t];
+            sums[2] = fmax(sums[2], fabsf(a[t]));
+        }
+        assert_near(kernels->sum(a, count), sums[0], 1e-5);
+        assert_near(kernels->dot(a, b, count), sums[1], 1e-5);
+        assert_near(kernels->peak(a, count), sums[2], 0);
+        a[count / 2] = count % 2 ? NAN : -INFINITY;
+        g_assert_cmpint(kernels->sanitise(c, a, count), ==, 1);
+        kernels->add_scaled(c, b, 3, count);
+        kernels->scale(c, 2, count);
+        for (int t = 0; t < count; t++)
+            assert_near(c[t], 2 * ((t == count / 2 ? 0 : a[t]) + 3.0 * b[t]), 1e-6);
+    }
+}
+
+static void test_orc_passes(void)
+{
+    for (int count = 1; count < 70; count++) {
+        const float *a = random_floats(400);
+        const float *b = (float *)random_floats(400) + 1;
+        float c[100];
+        bss_pass_multiply(c, a, b, count);
+        bss_pass_add(c, a, count);
+        bss_pass_scale(c, b, count);
+        bss_pass_fade(c, a, b, count);
+        for (int t = 0; t < count; t++)
+            assert_near(c[t], a[t] + b[t] * ((a[t] * b[t] + a[t]) * b[t] - a[t]), 1e-6);
+    }
+}
+
+static void test_functions(void)
+{
+    for (int n = -400; n <= 400; n++) {
+        float x = (float)n / 37;
+        assert_near(vec_log2(vec_all(exp2f(5 * x)))[0] - 5 * x, 0, 1e-4);
+        assert_near(vec_exp2(vec_all(5 * x))[0] / exp2f(5 * x), 1, 1e-4);
+        assert_near(phi_tanh(vec_all(x))[0], tanhf(x), 1e-4);
+    }
+}
+
+static void test_assign(void)
+{
+    for (int trial = 0; trial < 200; trial++) {
+        const float *worth = random_floats(20 * sizeof(float));
+        int columns[4];
+        double best = -INFINITY;
+        for (int n = 0; n < 625; n++) {
+            int pick[4] = {n % 5, n / 5 % 5, n / 25 % 5, n / 125};
+            if (__builtin_popcount(1U << pick[0] | 1U << pick[1] | 1U << pick[2] | 1U << pick[3]) ==
+                4)
+                best = fmax(best, worth[pick[0]] + worth[5 + pick[1]] + worth[10 + pick[2]] +
+                                      worth[15 + pick[3]]);
+        }
+        assert_near(bss_assign(worth, 4, 5, columns), best, 1e-5);
+    }
+}
+
+static void run_convolver(BssConvolver *convolver, int block, const Audio *in, Audio *out,
+                          int first, int end)
+{
+    for (int t = first; t < end; t += block) {
+        const float *from[BSS_MAX_CHANNELS];
+        float *to[BSS_MAX_CHANNELS];
+        for (int c = 0; c < in->channels; c++) {
+            from[c] = in->planes[c] + t;
+            to[c] = out->planes[c % out->channels] + t;
+        }
+        bss_convolver_run(convolver, from, to);
+    }
+}
+
+static void test_convolver(void)
+{
+    for (int trial = 0; trial < 12; trial++) {
+        int inputs = g_rand_int_range(random_numbers, 2, 6);
+        BssConvolverShape shape = {inputs,
+                                   g_rand_int_range(random_numbers, 1, inputs + 1),
+                                   8 << trial % 4,
+                                   g_rand_int_range(random_numbers, 0, 700),
+                                   g_rand_int_range(random_numbers, 1, 9000),
+                                   64};
+        int lead = trial % 2 ? shape.lead : shape.lead / 3;
+        int length = lead + (trial % 3 ? shape.tail : shape.tail / 5 + 1);
+        BssFilters filters = {shape.outputs,
+                              inputs,
+                              length,
+                              lead,
+                              random_floats(sizeof(float) * inputs * inputs * length),
+                              NULL};
+        BssConvolver *convolver = bss_convolver_new(&arena, &shape);
+        BssFilterSet *set = bss_filter_set_new(&arena, convolver);
+        g_autoptr(Audio) in = audio_noise(random_numbers, 1, inputs, 12288);
+        g_autoptr(Audio) out = audio_new(1, shape.outputs, in->frames);
+        bss_filter_set_fill(set, convolver, &filters);
+        bss_convolver_use(convolver, set);
+        run_convolver(convolver, shape.block, in, out, 1024, 4096 + trial * 64);
+        bss_convolver_restart(convolver);
+        run_convolver(convolver, shape.block, in, out, 0, in->frames);
+        for (int t = 0, o = 0; t < in->frames; t += 97, o = (o + 1) % shape.outputs) {
+            double sum = 0;
+            for (int i = 0; i < inputs; i++)
+                for (int k = 0; k < length && k <= t - shape.lead + lead; k++)
+                    sum += bss_filters_at(&filters, o, i)[k] *
+                           in->planes[i][t - shape.lead + lead - k];
+            assert_near(out->planes[o][t], sum, 1e-4);
+        }
+    }
+}
+
+/* A constant input shows every step that a change of filters makes. */
+static void test_convolver_fades(void)
+{
+    BssConvolverShape shape = {2, 1, 16, 0, 6000, 512};
+    BssConvolver *convolver = bss_convolver_new(&arena, &shape);
+    BssFilters filters = {1, 2, 6000, 0, BSS_NEW(&arena, float, 12000), NULL};
+    g_autoptr(Audio) in = audio_new(1, 2, 16384);
+    g_autoptr(Audio) out = audio_new(1, 1, in->frames);
+    for (int t = 0; t < in->frames; t++)
+        in->planes[0][t] = 1;
+    for (int half = 0; half < 2; half++) {
+        BssFilterSet *set = bss_filter_set_new(&arena, convolver);
+        filters.taps[0] = filters.taps[300] = filters.taps[5000] = half ? -1 : 1;
+        bss_filter_set_fill(set, convolver, &filters);
+        bss_convolver_use(convolver, set);
+        run_convolver(convolver, shape.block, in, out, half * 8192, (half + 1) * 8192);
+    }
+    for (int t = 8000; t < in->frames; t++)
+        g_assert_cmpfloat(fabsf(out->planes[0][t] - out->planes[0][t - 1]), <, 6.1 / shape.fade);
+    assert_near(out->planes[0][8191], 3, 1e-5);
+    assert_near(out->planes[0][in->frames - 1], -3, 1e-5);
+    g_assert_false(bss_convolver_fading(convolver));
+}
+
+static double complex output_of(const BssBins *row, const BssBins *x, int n, int lane)
+{
+    double complex y = 0;
+    for (int j = 0; j < n; j++)
+        y += lane_of(row + j, lane) * lane_of(x + j, lane);
+    return y;
+}
+
+static void check_covariances(const BssRung *rung, const BssScratch *scratch)
+{
+    ptrdiff_t n = rung->mics;
+    for (ptrdiff_t cell = 0; cell < n * n * n; cell++) {
+        ptrdiff_t i = cell / n % n;
+        ptrdiff_t j = cell % n;
+        double complex sum = 0;
+        for (ptrdiff_t t = 0; t < rung->frames; t++)
+            sum += scratch->weights[cell / (n * n) * rung->padded + t] *
+                   lane_of(rung->x + t * n + i, 3) * conj(lane_of(rung->x + t * n + j, 3));
+        if (j <= i)
+            assert_near(lane_of(scratch->covariances + cell, 3) / rung->frames, sum / rung->frames,
+                        1e-4);
+    }
+}
+
+/* With no pull, the last output to be updated is uncorrelated with the others, by its own weights.
+ */
+static void check_update(const BssRung *rung, const BssScratch *scratch)
+{
+    int n = rung->mics;
+    for (ptrdiff_t j = 0; j < n - 1; j++) {
+        double complex both = 0;
+        double powers[2] = {0};
+        for (ptrdiff_t t = 0; t < rung->frames; t++) {
+            double weight = scratch->weights[(ptrdiff_t)(n - 1) * rung->padded + t];
+            double complex last =
+                output_of(rung->demixing + (ptrdiff_t)(n - 1) * n, rung->x + t * n, n, 5);
+            double complex other = output_of(rung->demixing + j * n, rung->x + t * n, n, 5);
+            both += weight * last * conj(other);
+            powers[0] += weight * pow(cabs(last), 2);
+            powers[1] += weight * pow(cabs(other), 2);
+        }
+        assert_near(both / sqrt(powers[0] * powers[1]), 0, 1e-3);
+    }
+}
+
+static void test_learner(void)
+{
+    enum { FRAMES = 150, PADDED = 152 };
+    static const bool live[1] = {true};
+    static const bool background[BSS_MOST_ROWS] = {false};
+    const BssBandKernels *kernels = BSS_BEST(bss_band_kernels);
+    for (int n = 2; n <= BSS_MOST_ROWS; n++) {
+        size_t row = (size_t)PADDED * n;
+        size_t cells = (size_t)n * n;
+        BssScratch scratch = {NULL, BSS_NEW(&arena, BssBins, cells * n),
+                              BSS_NEW(&arena, BssVec, row), BSS_NEW(&arena, BssVec, row),
+                              BSS_NEW(&arena, float, row)};
+        BssRung rung = {.mics = n,
+                        .frames = FRAMES,
+                        .bands = 1,
+                        .width = 1,
+                        .padded = PADDED,
+                        .live = live,
+                        .background = background,
+                        .x = random_floats(row * sizeof(BssBins)),
+                        .demixing = random_floats(cells * sizeof(BssBins)),
+                        .powers = BSS_NEW(&arena, BssVec, n),
+                        .heard = BSS_NEW(&arena, float, cells),
+                        .costs = BSS_NEW(&arena, float, 1),
+                        .pooled = BSS_NEW(&arena, float, (cells * n)),
+                        .model = {.local = 1, .floor = 0.01F}};
+        rung.envelopes = rung.next_envelopes = rung.broadband = BSS_NEW(&arena, float, row);
+        kernels->measure(&rung, 0, &scratch);
+        for (int k = 0; k < n; k++) {
+            double power = 0;
+            for (ptrdiff_t t = 0; t < FRAMES; t++)
+                power +=
+                    pow(cabs(output_of(rung.demixing + (ptrdiff_t)k * n, rung.x + t * n, n, 1)),
+                        2) /
+                    FRAMES;
+            assert_near(rung.powers[k][1], power, 1e-4);
+            rung.sweep[k] = k;
+        }
+        kernels->pool(&rung, 0, &scratch);
+        assert_near(scratch.weights[7], 1 / (rung.envelopes[7] + 0.01), 1e-3);
+        check_covariances(&rung, &scratch);
+        kernels->improve_last(&rung, 0, &scratch);
+        check_update(&rung, &scratch);
+        double complex y = output_of(rung.demixing + n, rung.x + (ptrdiff_t)9 * n, n, 6);
+        kernels->absorb(&rung, 0, &scratch);
+        assert_near(lane_of(rung.x + (ptrdiff_t)9 * n + 1, 6), y, 1e-4);
+    }
+}
+
+static void test_polish(void)
+{
+    const BssPolishKernels *kernels = BSS_BEST(bss_polish_kernels);
+    const BssBins *filters = random_floats(9 * sizeof(BssBins));
+    BssBins *x = random_floats(3 * sizeof(BssBins));
+    double complex y = output_of(filters + 6, x, 3, 2);
+    kernels->filter(filters, x, 3, 1);
+    assert_near(lane_of(x + 2, 2), y, 1e-5);
+
+    BssBins gradient[9] = {0};
+    BssVec curvature[9] = {0};
+    kernels->correlate(gradient, curvature, filters, x, (float[]){1, 7, 3}, 3, 1);
+    assert_near(lane_of(gradient + 5, 2), lane_of(filters + 1, 2) * conj(y), 1e-5);
+    assert_near(curvature[5][2], 7 * pow(cabs(y), 2), 1e-5);
+
+    float *spectrum = random_floats(3 * sizeof(BssBins));
+    float weights[3] = {0};
+    double variance = 0.25;
+    double before = spectrum[16];
+    for (int n = 12; n < 22; n++)
+        variance += spectrum[n] * spectrum[n] / 5;
+    kernels->score(spectrum, (float[]){1, 0.25F, 1}, weights, 3);
+    assert_near(spectrum[16], before / variance, 1e-5);
+}
+
+/* With a known spill and steady spectra, the gain is Wiener's. */
+static void test_suppressor_gains(void)
+{
+    BssGainRates rates = {.octets = 1,
+                          .voiced_groups = 8,
+                          .quick = 1,
+                          .slow = 1,
+                          .tail = 1,
+                          .floor = 0.1F,
+                          .extra_spill = 0.05F};
+    for (int step = -3; step <= 3; step++) {
+        BssGainState state = {.octets = BSS_NEW(&arena, BssOctet, 1),
+                              .y = BSS_NEW(&arena, float, 128),
+                              .r = BSS_NEW(&arena, float, 128)};
+        double y = pow(4, step);
+        for (int n = 0; n < 128; n += 2) {
+            state.y[n] = (float)y;
+            state.r[n + 1] = 1;
+        }
+        BSS_BEST(bss_gain_kernels)->estimate_errors(&state, 1, &rates);
+        double suppressed = fmin(0.05 / (0.05 + y * y), 0.9);
+        double restored = fmin(0.0275 * y * y / (0.0275 * y * y + 1), 0.9);
+        assert_near(state.y[40] + I * state.y[41], y - (y + I * restored) * (1 - suppressed), 1e-3);
+    }
+}
+
+static void check_serial_update(const BssEquation *equation, const BssMatrix *b, float *const *x,
+                                const float *y, const float *phi)
+{
+    int n = equation->n;
+    BssMatrix next = *b;
+    double sizes[2] = {0};
+    BSS_BEST(bss_easi_kernels)->serial_update(equation, &next, x, 1, 0.01F);
+    for (int i = 0; i < n; i++) {
+        sizes[0] += y[i] * y[i];
+        sizes[1] += phi[i] * phi[i];
+    }
+    double mu = 0.01 / (1 + 0.01 * (sizes[0] + sqrt(sizes[0] * sizes[1])));
+    for (int cell = 0; cell < n * n; cell++) {
+        int i = cell / n;
+        double hb = 0;
+        for (int k = 0; k < n; k++)
+            hb += (phi[i] * y[k] - (float)(i == k) +
+                   (equation->symmetric ? y[i] * y[k] - y[i] * phi[k] : 0)) *
+                  b->at[k][cell % n];
+        assert_near(next.at[i][cell % n], b->at[i][cell % n] - mu * hb, 1e-4);
+    }
+}
+
+static void test_easi(void)
+{
+    const BssEasiKernels *kernels = BSS_BEST(bss_easi_kernels);
+    for (int n = 2; n <= BSS_MAX_CHANNELS; n += n < 10 ? 1 : 9) {
+        BssEquation equation = {.n = n, .symmetric = n % 2};
+        BssMatrix *b = BSS_NEW(&arena, BssMatrix, 1);
+        BssMoments *moments = BSS_NEW(&arena, BssMoments, 1);
+        float **x = bss_arena_planes(&arena, n, 8);
+        float **y = bss_arena_planes(&arena, n + 2, 8);
+        float plain_y[BSS_MAX_CHANNELS] = {0};
+        float phi[BSS_MAX_CHANNELS] = {0};
+        for (int i = 0; i < n; i++) {
+            equation.phi[i] = BSS_PHI_CUBIC + i % 3;
+            bss_copy(b->at[i], random_floats(n * sizeof(float)), n);
+            bss_copy(x[i], random_floats(sizeof(float)), 1);
+        }
+        kernels->apply(b, n, n, x, y, 0, 8);
+        kernels->tally(&equation, y, 1, y + n, moments);
+        for (int i = 0; i < n; i++) {
+            for (int j = 0; j < n; j++)
+                plain_y[i] += b->at[i][j] * x[j][0];
+            phi[i] = i % 3 == 0   ? powf(plain_y[i], 3)
+                     : i % 3 == 1 ? tanhf(plain_y[i])
+                                  : copysignf(1, plain_y[i]);
+            assert_near(y[i][0], plain_y[i], 1e-5);
+            assert_near(moments->scores.at[i][0], phi[i] * plain_y[0], 1e-3);
+            assert_near(moments->kappas[i],
+                        1 - pow(tanhf(plain_y[i]), 2) - plain_y[i] * tanhf(plain_y[i]), 1e-3);
+        }
+        assert_near(moments->products.at[0][1],
+                    equation.symmetric ? plain_y[0] * plain_y[1]
+                                       : 3 * pow(plain_y[0] * plain_y[1], 2),
+                    1e-4);
+        check_serial_update(&equation, b, x, plain_y, phi);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    random_numbers = g_rand_new_with_seed(1);
+    bss_passes_prepare();
+    g_test_add_func("/samples", test_samples);
+    g_test_add_func("/orc-passes", test_orc_passes);
+    g_test_add_func("/functions", test_functions);
+    g_test_add_func("/assign", test_assign);
+    g_test_add_func("/convolver", test_convolver);
+    g_test_add_func("/convolver-fades", test_convolver_fades);
+    g_test_add_func("/learner", test_learner);
+    g_test_add_func("/polish", test_polish);
+    g_test_add_func("/suppressor-gains", test_suppressor_gains);
+    g_test_add_func("/easi", test_easi);
+    int status = g_test_run();
+    bss_arena_clear(&arena);
+    g_rand_free(random_numbers);
+    return status;
+}

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "options.h"
+
+#include <math.h>
+
+#include "failure.h"
+
+static const char SUMMARY[] =
+    "Takes a recording from several microphones and gives back each source on its own:\n"
+    "track i is the talker nearest microphone i, without the others.\n"
+    "An INPUT is a file or URI of anything that GStreamer decodes, and holds one microphone or "
+    "more.";
+
+static const char EXAMPLES[] =
+    "Examples:\n"
+    "  bssdemix in.wav -o out.wav\n"
+    "  bssdemix anna.wav ben.flac carol.mp3 --split clean/\n"
+    "  bssdemix array.wav --sources=2 --input-channels=1,2,3,4 -o talkers.flac\n"
+    "  bssdemix ecg.wav --algorithm=easi -o parts.wav --report parts.html\n";
+
+static char *expectation(GParamSpec *spec)
+{
+    GString *text = g_string_new(NULL);
+    if (G_IS_PARAM_SPEC_ENUM(spec)) {
+        for (GEnumValue *value = G_PARAM_SPEC_ENUM(spec)->enum_class->values; value->value_nick;
+             value++)
+            g_string_append_printf(text, "%s%s", text->len ? "|" : "", value->value_nick);
+    } else if (G_IS_PARAM_SPEC_UINT(spec)) {
+        g_string_printf(text, "%u..%u", G_PARAM_SPEC_UINT(spec)->minimum,
+                        G_PARAM_SPEC_UINT(spec)->maximum);
+    } else if (G_IS_PARAM_SPEC_INT(spec)) {
+        g_string_printf(text, "%d..%d", G_PARAM_SPEC_INT(spec)->minimum,
+                        G_PARAM_SPEC_INT(spec)->maximum);
+    } else if (G_IS_PARAM_SPEC_DOUBLE(spec)) {
+        g_string_printf(text, "%g..%g", G_PARAM_SPEC_DOUBLE(spec)->minimum,
+                        G_PARAM_SPEC_DOUBLE(spec)->maximum);
+    } else {
+        g_string_append(text, G_IS_PARAM_SPEC_BOOLEAN(spec)  ? "true|false"
+                              : G_IS_PARAM_SPEC_STRING(spec) ? "TEXT"
+                                                             : "NUMBER");
+    }
+    return g_string_free(text, FALSE);
+}
+
+static gboolean set_property(const char *option, const char *text, gpointer element, GError **error)
+{
+    GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), option + 2);
+    g_auto(GValue) value = G_VALUE_INIT;
+    g_value_init(&value, spec->value_type);
+    if (G_IS_PARAM_SPEC_STRING(spec)) {
+        g_value_set_string(&value, text);
+    } else if (!*text || !gst_value_deserialize(&value, text) ||
+               g_param_value_validate(spec, &value) ||
+               (G_VALUE_HOLDS_DOUBLE(&value) && isnan(g_value_get_double(&value)))) {
+        g_autofree char *expected = expectation(spec);
+        g_autofree char *given = shown(text);
+        return fail(error, "%s takes %s, not \"%s\"", option, expected, given);
+    }
+    g_object_set_property(element, spec->name, &value);
+    return TRUE;
+}
+
+static void add_properties(GOptionGroup *group, GstElement *element, GStringChunk *texts)
+{
+    guint count = 0;
+    g_autofree GParamSpec **specs =
+        g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count);
+    for (guint n = 0; n < count; n++) {
+        if (specs[n]->owner_type != G_OBJECT_TYPE(element) || !(specs[n]->flags & G_PARAM_WRITABLE))
+            continue;
+        g_autofree char *expected = expectation(specs[n]);
+        GOptionEntry entries[2] = {
+            {specs[n]->name, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, set_property,
+             g_param_spec_get_blurb(specs[n]),
+             g_string_chunk_insert(texts, strlen(expected) > 16 ? "NAME" : expected)}};
+        if (strlen(expected) > 16) {
+            g_autofree char *blurb = g_strdup_printf("%s: %s", entries[0].description, expected);
+            entries[0].description = g_string_chunk_insert(texts, blurb);
+        }
+        g_option_group_add_entries(group, entries);
+    }
+}
+
+gboolean options_parse(Options *options, GstElement *element, char **words, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
+         "Write all sources to one .wav or .flac file", "FILE"},
+        {"split", 0, 0, G_OPTION_ARG_FILENAME, &options->split,
+         "Write one file for each source into this folder", "FOLDER"},
+        {"report", 0, 0, G_OPTION_ARG_FILENAME, &options->report,
+         "Write a page with pictures and clips, before and after", "FILE.html"},
+        {"save-filters", 0, 0, G_OPTION_ARG_FILENAME, &options->save_filters,
+         "Write the last filters, for --filters-location or the element", "FILE"},
+        {"force", 'f', 0, G_OPTION_ARG_NONE, &options->force,
+         "Overwrite files, though never an input", NULL},
+        {"salvage", 0, 0, G_OPTION_ARG_NONE, &options->salvage,
+         "Use what there is of a truncated input", NULL},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &options->quiet, "Print nothing but errors", NULL},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &options->version, "Print the version", NULL},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs, NULL, NULL},
+        {0},
+    };
+    g_object_set(element, "latency", 1000U, "learn-ahead", 90000U, "interval", 250U, NULL);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
+    g_autoptr(GOptionContext) context = g_option_context_new("INPUT...");
+    GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, element, NULL);
+    g_option_group_add_entries(group, entries);
+    add_properties(group, element, texts);
+    g_option_context_set_main_group(context, group);
+    g_option_context_set_summary(context, SUMMARY);
+    g_option_context_set_description(context, EXAMPLES);
+    g_auto(GStrv) rest = g_strdupv(words);
+    if (!g_option_context_parse_strv(context, &rest, error))
+        return FALSE;
+    if (!options->version && !options->inputs)
+        return fail(error, "name at least one input; --help has examples");
+    if (!options->version && !options->output && !options->split && !options->report &&
+        !options->save_filters)
+        return fail(error, "say where the result should go, with -o FILE or --split FOLDER");
+    return TRUE;
+}
+
+void options_clear(Options *options)
+{
+    g_strfreev(options->inputs);
+    g_free(options->output);
+    g_free(options->split);
+    g_free(options->report);
+    g_free(options->save_filters);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the element's messages add up to. */
+#pragma once
+
+#include "tracks.h"
+
+#define SUMMARY_COLUMNS 2048
+
+typedef struct {
+    double seconds;
+    double talk[BSS_MAX_CHANNELS], removed[BSS_MAX_CHANNELS]; /* seconds, and dB times seconds */
+    double judged[BSS_MAX_CHANNELS]; /* seconds for which there was bleed to remove */
+    int input[BSS_MAX_CHANNELS];
+    double sounding, dead[BSS_MAX_CHANNELS], clipped[BSS_MAX_CHANNELS]; /* seconds */
+    double copied[BSS_MAX_CHANNELS][BSS_MAX_CHANNELS];
+    guint64 non_finite;
+
+    /* Seconds of talk in columns of `column` seconds, which widen to hold any length. */
+    double column;
+    float activity[SUMMARY_COLUMNS][BSS_MAX_CHANNELS];
+} Summary;
+
+void summary_add(Summary *summary, const GstStructure *message);
+
+double summary_removed_db(const Summary *summary, int source);
+
+/* Sentences on what went wrong, if anything did. */
+GStrv summary_remarks(const Summary *summary, const Tracks *tracks);
+
+void summary_print(const Summary *summary, const Tracks *tracks);
+
+/* As 1:05 or 2:00:30. Free it. */
+char *clock_text(double seconds);
