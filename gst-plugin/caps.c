@@ -58,15 +58,15 @@ GstCaps *gst_bss_caps_transform(const GstBssProperties *properties, GstPadDirect
     return gst_caps_intersect_full(other, known, GST_CAPS_INTERSECT_FIRST);
 }
 
-GstCaps *gst_bss_caps_fixate(const GstBssProperties *properties, GstCaps *input, GstCaps *allowed)
+GstCaps *gst_bss_caps_fixate(const GstBssProperties *properties, GstCaps *input, GstPad *pad)
 {
     g_autoptr(GstCaps) wanted = gst_bss_caps_transform(properties, GST_PAD_SINK, input);
     GstCaps *best = gst_caps_new_empty();
     for (guint n = 0; n < gst_caps_get_size(wanted) && gst_caps_is_empty(best); n++) {
         g_autoptr(GstCaps) one = gst_caps_copy_nth(wanted, n);
-        gst_caps_take(&best, gst_caps_intersect_full(one, allowed, GST_CAPS_INTERSECT_FIRST));
+        /* One at a time: audioconvert says yes to all of a list if any of it will do. */
+        gst_caps_take(&best, gst_pad_peer_query_caps(pad, one));
     }
-    gst_caps_unref(allowed);
     if (gst_caps_is_empty(best))
         return best;
     best = gst_caps_make_writable(gst_caps_truncate(best));

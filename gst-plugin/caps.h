@@ -17,8 +17,8 @@
 GstCaps *gst_bss_caps_transform(const GstBssProperties *properties, GstPadDirection direction,
                                 GstCaps *caps);
 
-/* The best output for `input` that `allowed` has. Takes `allowed`. */
-GstCaps *gst_bss_caps_fixate(const GstBssProperties *properties, GstCaps *input, GstCaps *allowed);
+/* The best output for `input` that the peer of `pad` takes. It may be empty. */
+GstCaps *gst_bss_caps_fixate(const GstBssProperties *properties, GstCaps *input, GstPad *pad);
 
 /* Channels are microphones in the order that they come, whatever a mask says. */
 gboolean gst_bss_caps_parse(GstAudioInfo *info, const GstCaps *caps);

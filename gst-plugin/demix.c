@@ -267,7 +267,8 @@ static GstCaps *fixate_caps(GstBaseTransform *base, GstPadDirection direction, G
 {
     if (direction == GST_PAD_SRC)
         return PARENT->fixate_caps(base, direction, caps, other);
-    return gst_bss_caps_fixate(&GST_BSS_DEMIX(base)->active, caps, other);
+    gst_caps_unref(other);
+    return gst_bss_caps_fixate(&GST_BSS_DEMIX(base)->active, caps, base->srcpad);
 }
 
 /* Says why, where "not negotiated" would be all that a user saw. */

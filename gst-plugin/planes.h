@@ -10,6 +10,7 @@ typedef struct {
     GstAudioInfo info;
     GstAudioConverter *converter;
     float **planes; /* of one piece */
+    float *interleaved;
 } GstBssPlanes;
 
 /* `count` planes, which may be more than the channels of an output. */

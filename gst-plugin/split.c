@@ -57,6 +57,21 @@ static GstPadProbeReturn answer(const Branch *branch, GstQuery *query)
     return GST_PAD_PROBE_HANDLED;
 }
 
+/* Downstream asks what it can have. That is any mono, not what flows in the tee. */
+static GstPadProbeReturn offer(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    GstCaps *filter = NULL;
+    (void)data;
+    if (GST_QUERY_TYPE(info->data) != GST_QUERY_CAPS)
+        return GST_PAD_PROBE_OK;
+    g_autoptr(GstCaps) caps = gst_pad_get_pad_template_caps(pad);
+    gst_query_parse_caps(info->data, &filter);
+    if (filter)
+        gst_caps_take(&caps, gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST));
+    gst_query_set_caps_result(info->data, caps);
+    return GST_PAD_PROBE_HANDLED;
+}
+
 static GstEvent *own_event(const Branch *branch, GstEvent *event)
 {
     if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
@@ -112,6 +127,8 @@ static GstPad *add_branch(GstBssSplit *self, guint source)
     g_autoptr(GstPad) out = gst_element_get_static_pad(branch->queue, "src");
     branch->pad =
         gst_ghost_pad_new_from_template(name, out, gst_element_get_pad_template(element, "src_%u"));
+    gst_pad_add_probe(branch->pad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM | GST_PAD_PROBE_TYPE_PUSH,
+                      offer, NULL, NULL);
     gst_pad_set_element_private(branch->pad, branch);
     gst_pad_add_probe(in,
                       GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM |

@@ -75,7 +75,7 @@ orcc = find_program('orcc', native: true)
 passes_h = custom_target(input: 'dsp/passes.orc', output: 'passes.h',
   command: [orcc, '--header', '--internal', '-o', '@OUTPUT@', '@INPUT@'])
 passes_c = custom_target(input: 'dsp/passes.orc', output: 'passes.c',
-  command: [orcc, '--implementation', '--include', 'passes.h', '-o', '@OUTPUT@', '@INPUT@'])
+  command: [orcc, '--implementation', '--lazy-init', '--include', 'passes.h', '-o', '@OUTPUT@', '@INPUT@'])
 
 part = {'include_directories': lib_includes, 'dependencies': lib_deps, 'pic': true,
   'gnu_symbol_visibility': 'hidden'}

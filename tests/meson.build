@@ -20,21 +20,50 @@ scene_dep = declare_dependency(
   compile_args: test_args, include_directories: 'support',
   dependencies: [bss_internal_dep, glib_dep])
 
+rig_deps = [gst_audio_dep, dependency('gstreamer-app-1.0'), dependency('gstreamer-check-1.0')]
+rig_dep = declare_dependency(
+  link_with: static_library('rig', 'support/rig.c', dependencies: [scene_dep, rig_deps],
+    build_by_default: false),
+  dependencies: rig_deps)
+
 programs = {
   'lib/kernels': [],
   'lib/quality': [],
   'lib/rough': [],
   'lib/saved': [],
   'lib/stream': [],
+  'papers/cardoso': [],
+  'papers/matsuoka': [],
+  'element/features': [rig_dep, dependency('gstreamer-controller-1.0')],
+  'element/formats': [rig_dep],
+  'element/hostile': [rig_dep],
+  'element/network': [rig_dep, dependency('gio-2.0')],
+  'element/time': [rig_dep],
 }
 if not sanitized and get_option('fft') == 'fftw'
   programs += {'lib/allocation': []}
 endif
 
+test_env = {
+  'GST_PLUGIN_PATH': plugin_build_dir,
+  'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+  'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+}
+if get_option('b_sanitize').contains('address')
+  # GStreamer's plugin scanner is not built with the sanitizer, and so cannot load the plugin.
+  test_env += {'GST_REGISTRY_FORK': 'no'}
+endif
+tap = {'protocol': 'tap', 'args': '--tap', 'timeout': 600, 'depends': [scenes, plugin]}
+
 foreach path, dependencies : programs
   name = path.replace('/', '-')
+  suite = path.split('/')[0]
   program = executable(name, path + '.c', dependencies: [scene_dep] + dependencies,
     build_by_default: false)
-  test(name, program, suite: path.split('/')[0], protocol: 'tap', args: '--tap', timeout: 600,
-    depends: scenes)
+  env = test_env + (name == 'element-hostile' ? {'GST_TRACERS': 'leaks'} : {})
+  # The network test plays in real time, so it starts first and mostly waits beside the others.
+  test(name, program, suite: suite, env: env, priority: name == 'element-network' ? 1 : 0, kwargs: tap)
+  if name == 'lib-kernels'
+    test(name + '-portable', program, suite: suite, env: {'BSSDEMIX_PORTABLE': '1'}, kwargs: tap)
+  endif
 endforeach

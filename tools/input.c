@@ -30,6 +30,27 @@ static gboolean note_type(GstElement *decoder, GstPad *pad, GstCaps *caps, Input
     return TRUE;
 }
 
+static GstPadProbeReturn open_segment(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    GstSegment segment;
+    (void)pad, (void)data;
+    if (GST_EVENT_TYPE(info->data) == GST_EVENT_SEGMENT) {
+        gst_event_copy_segment(info->data, &segment);
+        segment.stop = GST_CLOCK_TIME_NONE;
+        gst_event_take((GstEvent **)&info->data, gst_event_new_segment(&segment));
+    }
+    return GST_PAD_PROBE_OK;
+}
+
+/* In Ogg, FLAC's timestamps come one frame late, and the decoder would cut the last frame off. */
+static void keep_last_frame(GstBin *pipeline, GstBin *parent, GstElement *element, gpointer data)
+{
+    (void)pipeline, (void)parent, (void)data;
+    if (g_str_equal(G_OBJECT_TYPE_NAME(element), "GstFlacDec"))
+        gst_pad_add_probe(GST_AUDIO_DECODER_SINK_PAD(element), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                          open_segment, NULL, NULL);
+}
+
 static void link_stream(GstElement *decoder, GstPad *pad, Input *input)
 {
     g_autoptr(GstPad) sink = gst_element_get_static_pad(input->sink, "sink");
@@ -54,7 +75,7 @@ static gboolean truncated(const Input *input, double share, GError **error)
 
 /* GStreamer reads a WAV file that was cut short as if it were whole. Recorders that do not know the
  * length put 0 or about 2 or 4 GB. */
-static gboolean check_file(const Input *input, GError **error)
+static gboolean check_file(Input *input, GError **error)
 {
     GStatBuf status;
     if (g_stat(input->path, &status) != 0 || g_access(input->path, R_OK) != 0)
@@ -70,6 +91,7 @@ static gboolean check_file(const Input *input, GError **error)
     gboolean whole = file && fread(header, sizeof header, 1, file) == 1;
     if (file)
         (void)fclose(file);
+    input->is_aiff = memcmp(header, "FORM", 4) == 0;
     guint64 stated = 0;
     if (whole && memcmp(header, "RF64", 4) == 0)
         stated = GST_READ_UINT64_LE(header + 20);
@@ -119,6 +141,7 @@ static gboolean start(Input *input, const char *uri, GError **error)
     g_object_set(decoder, "uri", uri, "caps", sound, "expose-all-streams", FALSE, NULL);
     g_object_set(input->sink, "sync", FALSE, "max-buffers", 32U, "enable-last-sample", FALSE, NULL);
     g_signal_connect(decoder, "autoplug-continue", G_CALLBACK(note_type), input);
+    g_signal_connect(input->pipeline, "deep-element-added", G_CALLBACK(keep_last_frame), NULL);
     g_signal_connect(decoder, "pad-added", G_CALLBACK(link_stream), input);
     g_signal_connect(decoder, "no-more-pads", G_CALLBACK(note_all_streams), input);
     gst_element_set_state(input->pipeline, GST_STATE_PLAYING);
@@ -159,6 +182,11 @@ static Input *open_as_decoded(const char *name, int stream, gboolean salvage, GE
         return NULL;
     g_autofree char *real = input->path ? realpath(input->path, NULL) : NULL;
     g_autofree char *uri = is_uri ? g_strdup(name) : gst_filename_to_uri(real ? real : name, error);
+    /* If aiffparse may pull, its thread races with decodebin, and one run in fifty hangs. */
+    if (uri && input->is_aiff) {
+        g_autofree char *pulled = uri;
+        uri = g_strconcat("push", pulled, NULL);
+    }
     return uri && start(input, uri, error) ? g_steal_pointer(&input) : NULL;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     gint streams, counted; /* of sound, in the whole file; and whether that is all */
     GstAudioInfo info;
     GstClockTime duration; /* as the file says, or NONE */
-    gboolean is_flac, is_exact, has_picture, salvage, ended;
+    gboolean is_aiff, is_flac, is_exact, has_picture, salvage, ended;
 
     GstElement *pipeline, *sink;
     GstSample *first;

@@ -2,16 +2,17 @@
 #include "elementwise.h"
 
 #include <orc/orc.h>
-#include <pthread.h>
 
-static void compile(void)
-{
-    orc_init();
-    bss_passes_compile();
-}
-
+/* Each pass compiles on its first call, under the lock that every other user of ORC takes. With
+ * `.init` it would not, and ORC 0.4.33 can then give two threads the same memory for their code. */
 void bss_passes_prepare(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, compile);
+    float a = 0;
+    float b = 0;
+    float c = 0;
+    orc_init();
+    bss_pass_add(&a, &b, 1);
+    bss_pass_multiply(&a, &b, &c, 1);
+    bss_pass_fade(&a, &b, &c, 1);
+    bss_pass_scale(&a, &b, 1);
 }

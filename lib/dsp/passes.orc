@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # Element-wise passes over samples.
 
-.init bss_passes_compile
-
 .function bss_pass_add
 .dest 4 sum float
 .source 4 term float

@@ -153,7 +153,7 @@ bool bss_batch_solve(BssBatch *batch, const float *const *inputs, size_t frames,
     for (int round = 0; round < MOST_ROUNDS && !(cancelled && *cancelled); round++) {
         /* An output on the line between two functions could swap them for ever. */
         if (round < MOST_ROUNDS / 20)
-            bss_equation_choose(&batch->equation, batch->wanted, &batch->moments);
+            bss_equation_choose(&batch->equation, batch->wanted, &batch->moments, 0);
         measure(batch, &batch->equation, inputs, frames, b);
         if (rescale(batch, b) > 0.5F)
             continue;

@@ -32,10 +32,11 @@ void bss_moments_blend(BssMoments *moments, float keep, const BssMoments *more, 
     }
 }
 
-void bss_equation_choose(BssEquation *equation, BssNonlinearity wanted, const BssMoments *means)
+void bss_equation_choose(BssEquation *equation, BssNonlinearity wanted, const BssMoments *means,
+                         float lean)
 {
     for (int i = 0; i < equation->n; i++)
-        equation->phi[i] = phi_choose(wanted, means->kappas[i]);
+        equation->phi[i] = phi_choose(wanted, means->kappas[i] + lean);
 }
 
 /* Eq. 11 falls apart into whitening, and a turn whose stiffness is that of eq. 12. */

@@ -5,6 +5,10 @@
 
 /* In windows: the first results are worse than none, and the order is free for a while. */
 enum { WARMING_UP = 16, SETTLING = 192 };
+/* Speech looks like a tone until its first pauses. So for this long phi leans toward tanh, and only
+ * outputs that are clearly peaky are trusted. */
+enum { LEANING = 64 };
+static const float LEAN = 0.2F, PEAKY = 0.03F;
 
 /* The gain starts at the first figure and falls as the second over t. Higher ones converge sooner
  * and settle higher. */
@@ -167,8 +171,11 @@ bool bss_stream_learn(BssStream *s, float *const *inputs, float step)
         bss_matrix_advance(&s->b, &s->step, n, s->gain, s->gain);
         rescale(s, share);
     }
-    bss_equation_choose(&s->equation, s->wanted, &s->usual);
-    s->usable |= s->windows >= WARMING_UP;
+    bss_equation_choose(&s->equation, s->wanted, &s->usual, s->windows < LEANING ? LEAN : 0);
+    bool peaky = true;
+    for (int i = 0; i < n; i++)
+        peaky &= s->usual.kappas[i] > PEAKY;
+    s->usable |= s->windows >= (peaky ? WARMING_UP : 2 * LEANING);
     s->settled |= s->windows >= SETTLING;
     return true;
 }

@@ -137,8 +137,9 @@ BssCourier *bss_courier_new(const BssCoreSetup *setup, BssLearner *learner, BssC
     courier->convolver = convolver;
     courier->letters = letters;
     courier->capacity = capacity;
-    for (int n = 0; n < capacity; n++)
-        letters[n].planes = bss_arena_planes(arena, setup->settings->channels, learner->chunk);
+    float **planes = bss_arena_planes(arena, capacity * setup->settings->channels, learner->chunk);
+    for (ptrdiff_t n = 0; n < capacity && planes; n++)
+        letters[n].planes = planes + n * setup->settings->channels;
     for (int s = 0; s < 2; s++)
         courier->sets[s] = bss_filter_set_new(arena, convolver);
     courier->identity = bss_filter_set_new(arena, convolver);

@@ -12,6 +12,9 @@ static const float ALIKE = 0.25F, OPPOSED = 0.25F;
  * The estimate is of its lower edge; more than this starts to take from a second talker. */
 static const float OVERRATING[BSS_SIDES] = {[BSS_KEPT] = 0.55F, [BSS_REMOVED] = 1};
 static const float WHILE_ALIKE = 4;
+/* Two voices meet in pitch now and then. Likeness counts only where it is the habit, this share of
+ * the last few seconds. */
+static const float HABIT = 0.1F, HABIT_RATE = 0.025F;
 static const float LEAST_SPILL = 1e-5F;
 static const float SPILL_DRIFT =
     0.09F; /* downward: it outweighs the times that two sources look alike */
@@ -110,8 +113,11 @@ static void judge(BssGainState *state, const BssGainRates *rates)
             compare(&state->octets[n], unit(1 - groups / rates->voiced_groups), &tally);
     }
     float spread = sqrtf(fabsf(vec_sum(tally.own[0]) * vec_sum(tally.own[1]))) + 1e-6F;
-    state->likeness += rates->slow * (vec_sum(tally.shared) / spread - state->likeness);
-    state->alike = above(state->likeness, ALIKE);
+    float likeness = vec_sum(tally.shared) / spread;
+    state->likeness += rates->slow * (likeness - state->likeness);
+    float alike = above(fminf(likeness, state->likeness), ALIKE);
+    state->unalike += rates->learn * HABIT_RATE * (1 - alike - state->unalike);
+    state->alike = alike * unit(vec_all((1 - state->unalike - HABIT) / HABIT))[0];
     state->opposed = above(vec_sum(tally.opposed) / vec_sum(tally.weight), OPPOSED);
     for (BssOctet *octet = state->octets; octet < state->octets + rates->octets; octet++) {
         for (int side = 0; side < BSS_SIDES; side++)

@@ -32,6 +32,7 @@ typedef struct {
     BssOctet *octets;
     float *y, *r;         /* this frame's spectra */
     float alike, opposed; /* from 0 to 1 */
+    float unalike;        /* share of the last seconds */
     float likeness;       /* correlation of the two sides' fine spectra */
 } BssGainState;
 

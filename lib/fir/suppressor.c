@@ -165,6 +165,8 @@ static void give_hop(BssSuppressor *s, int o, float *output)
 void bss_suppressor_run(BssSuppressor *s, const float *const *inputs, float *const *outputs,
                         const BssFilters *filters, double depth_db, bool damaged)
 {
+    /* A learned plain matrix leaves only noise, which is not this stage's business. */
+    depth_db = filters->length > 1 ? depth_db : 0;
     if (depth_db != s->depth_db)
         s->rates.floor = (float)pow(10, -depth_db / 20);
     s->depth_db = depth_db;

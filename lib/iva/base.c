@@ -4,9 +4,9 @@
 #include "dsp/sizes.h"
 
 /* A strong pull on sources in doubt keeps one voice from being split in two. */
-static const BssModel USUAL = {.local = 1, .floor = 0.003F, .pull = 1, .pull_share = 0.2F};
+static const BssModel USUAL = {.local = 1, .floor = 0.003F, .pull = 1, .pull_share = 1};
 /* A start from nothing ties the bins together first. */
-static const BssModel BROAD = {.broad = 1, .floor = 0.003F, .pull = 1, .pull_share = 0.2F};
+static const BssModel BROAD = {.broad = 1, .floor = 0.003F, .pull = 1, .pull_share = 1};
 /* One matrix for all bins has few values to get wrong. */
 static const BssModel PLAIN = {.local = 1, .floor = 0.003F, .pull = 1, .pull_share = 0.01F};
 

@@ -27,6 +27,8 @@ typedef struct {
     int level;                          /* dB */
     short levels[BSS_MAX_FIR_CHANNELS]; /* of each microphone, before its gain */
     float powers[BSS_MAX_FIR_CHANNELS]; /* and after it */
+    float
+        leads[BSS_MAX_FIR_CHANNELS]; /* share of it in bands where a source is rising and on top */
     float shares[BSS_MAX_FIR_CHANNELS]; /* of its power, by source */
 } BssSlot;
 

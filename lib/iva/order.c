@@ -56,8 +56,10 @@ static bool move_rows(BssBase *base, const int *to)
     for (int place = 0; place < memory->count; place++) {
         BssSlot *slot = &memory->slots[memory->order[place]];
         BssSlot old = *slot;
-        for (int k = 0; k < n; k++)
+        for (int k = 0; k < n; k++) {
             slot->shares[to[k]] = old.shares[k];
+            slot->leads[to[k]] = old.leads[k];
+        }
     }
     /* The pull is toward other microphones now. */
     bss_solver_measure(base->solver);
@@ -125,11 +127,11 @@ void bss_base_order(BssBase *base, BssOrder order)
             worth[k * n + m] = say * 10 * log10f(worth[k * n + m] / own + 1e-6F);
         worth[k * n + k] += 0.01F;
     }
-    /* With microphones to spare, any of an array's will do, and a change only alters the tone. */
-    for (int o = 0; o < base->settings->sources && (settled || (spare && order == BSS_ORDER_HEARD));
-         o++) {
+    /* In an array any microphone will do, and a change would only be heard. */
+    for (int o = 0; o < base->settings->sources && order != BSS_ORDER_UNHEARD; o++) {
         int k = base->row[o];
-        worth[k * n + had[o]] += HYSTERESIS_DB * powers[k] / (powers[k] + faint);
+        worth[k * n + had[o]] +=
+            HYSTERESIS_DB * (settled || spare ? 1 : 0.5F) * powers[k] / (powers[k] + faint);
     }
     bss_assign(worth, n, n, to);
     if (move_rows(base, to))

@@ -12,7 +12,7 @@ static void filter(const BssBins *filters, BssBins *x, int mics, int groups)
 
 static void score(float *spectrum, const float *floors, float *weights, int bands)
 {
-    float padded[(BSS_MOST_BANDS + 2) * BSS_LANES];
+    float padded[(BSS_MOST_BANDS + 2) * BSS_LANES] = {0};
     float *powers = padded + BSS_LANES;
     for (ptrdiff_t band = 0; band < bands; band++)
         vec_store(powers + band * BSS_LANES,

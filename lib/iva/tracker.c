@@ -15,9 +15,12 @@ enum { LEAST_GROWTH = 4 };
 enum { PRICE_SHARE = 4, HIGHEST_PRICE = 64, BURST = 3 };
 
 /* A move must stand clear of a swaying head, which misfits all the time. */
-static const float MOVE_MISFIT = 0.09F, MOVE_FACTOR = 2, FIRST_USUAL = 0.1F;
+static const float MOVE_MISFIT = 0.05F, MOVE_FACTOR = 1.5F, FIRST_USUAL = 0.1F;
 static const float USUAL_RISE = 0.2F, USUAL_FALL = 0.05F;
-enum { BETWEEN_MOVES = 32 };
+/* It must also last, and be at odds with the older sound. Sway reaches -0.06, and moves -0.08 on.
+ */
+static const float MOVE_AGREEMENT = -0.07F;
+enum { BETWEEN_MOVES = 32, MOVE_CHUNKS = 2 };
 
 BssTracker bss_tracker_new(BssBase *base)
 {
@@ -38,14 +41,20 @@ void bss_tracker_weigh(BssTracker *tracker, int end)
     }
 }
 
-static bool has_moved(const BssTracker *tracker, int row, const BssFit *fit)
+/* The place in the memory at which the source moved, or -1. */
+static int find_move(BssTracker *tracker, int row, float misfit)
 {
     float before[BSS_MOST_ROWS];
-    if (fit->misfit < MOVE_MISFIT + MOVE_FACTOR * tracker->usual[row] ||
-        tracker->known < BETWEEN_MOVES)
-        return false;
-    bss_watch_evidence(tracker->base->memory, 0, fit->place, before);
-    return fminf(before[row], tracker->learned[row]) >= KNOWN;
+    bool suspect = misfit >= MOVE_MISFIT + MOVE_FACTOR * tracker->usual[row] &&
+                   tracker->known >= BETWEEN_MOVES && tracker->learned[row] >= KNOWN;
+    tracker->suspicions = suspect ? tracker->suspicions + 1 : 0;
+    if (tracker->suspicions < MOVE_CHUNKS)
+        return -1;
+    int place = bss_watch_onset(tracker->base, row);
+    bss_watch_evidence(tracker->base->memory, 0, place, before);
+    return before[row] >= KNOWN && bss_watch_agreement(tracker->base, row, place) < MOVE_AGREEMENT
+               ? place
+               : -1;
 }
 
 static void note_misfit(BssTracker *tracker, int row, float misfit)
@@ -79,8 +88,9 @@ BssNews bss_tracker_look(BssTracker *tracker, int sounding)
         bss_watch_fit(base, base->demixing, fits);
 
     int worst = worst_of(base, fits);
-    if (has_moved(tracker, worst, &fits[worst]))
-        return (BssNews){BSS_NEWS_MOVE, fits[worst].place};
+    int move = find_move(tracker, worst, fits[worst].misfit);
+    if (move >= 0)
+        return (BssNews){BSS_NEWS_MOVE, move};
 
     bool new_source = false;
     bool first_words = false;

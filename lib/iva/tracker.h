@@ -10,6 +10,7 @@ typedef struct {
     BssBase *base;
     int fresh, known, age; /* frames with sound: since the last update, the last move, the start */
     bool owed;             /* a new source has not yet had an update that the credit paid for */
+    int suspicions;        /* chunks in a row that looked like a move */
     int credit;            /* frames with sound, not yet spent on updates for new sources */
     float evidence[BSS_MOST_ROWS], learned[BSS_MOST_ROWS]; /* now, and at the last update */
     /* The misfit that each source shows as a rule. It lags, so that a move cannot raise its own

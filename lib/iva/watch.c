@@ -4,11 +4,15 @@
 #include "dsp/sizes.h"
 #include "frames.h"
 
-enum { MOST_FRAMES = 2 * BSS_RECENT };
+enum { MOST_FRAMES = 4 * BSS_RECENT };
+enum { FIRST_BAND = 4, BANDS = 20 }; /* 250 to 1500 Hz: above that, a nod is a move */
 
-/* Above this share of a frame an output counts as a source. With a higher bar, quiet talkers in an
- * array stay in doubt; with a lower one, leaks pass for talkers. */
-static const float OWN_SHARE = 0.18F;
+/* A source leads in a band where it holds most of the power and has just doubled. Reverberation,
+ * which passes for another source as a sound dies away, seldom does both. */
+static const float LEAD_SHARE = 0.5F, LEAD_RISE = 2;
+/* The lead at which a frame starts to count as evidence, and how much more makes it count in full.
+ * With a higher bar, quiet talkers in an array stay in doubt. */
+static const float LEAST_LEAD = 0.03F, FULL_LEAD = 0.125F;
 static const float LEAST_EVIDENCE = 3; /* for a source to be judged */
 static const float VARIANCE_FLOOR = 0.01F;
 
@@ -20,30 +24,43 @@ static void demix_slot(const BssBase *base, const BssBins *demixing, int place, 
     demix(n, demixing + band * n * n, x + band * n, y);
 }
 
+/* `powers` are those of the frame before, by band and output, and become this one's. */
+static void label(const BssBase *base, int place, float powers[][BSS_MOST_ROWS], BssSlot *slot)
+{
+    int n = base->settings->channels;
+    float sum = BSS_TINY;
+    bss_zero(slot->shares, n);
+    bss_zero(slot->leads, n);
+    for (int band = 2; band < BSS_WATCHED_BANDS; band++) {
+        BssBins y[BSS_MOST_ROWS];
+        float now[BSS_MOST_ROWS];
+        float total = BSS_TINY;
+        demix_slot(base, base->demixing, place, band, y);
+        for (int k = 0; k < n; k++)
+            total += now[k] = vec_sum(bins_power(y[k]));
+        /* Bands count by their amplitude: a voice has its say beside a hum. */
+        float size = sqrtf(total);
+        for (int k = 0; k < n; k++) {
+            slot->shares[k] += now[k] / size;
+            if (now[k] > LEAD_SHARE * total && now[k] > LEAD_RISE * powers[band][k])
+                slot->leads[k] += size;
+            powers[band][k] = now[k];
+        }
+        sum += size;
+    }
+    for (int k = 0; k < n; k++) {
+        slot->shares[k] /= sum;
+        slot->leads[k] /= sum;
+    }
+}
+
 void bss_watch_label(const BssBase *base, int first)
 {
     BssMemory *memory = base->memory;
-    int n = base->settings->channels;
-    for (int place = bss_max(first, 0); place < memory->count; place++) {
-        float *shares = memory->slots[memory->order[place]].shares;
-        float sum = BSS_TINY;
-        bss_zero(shares, n);
-        for (int band = 2; band < BSS_WATCHED_BANDS; band++) {
-            BssBins y[BSS_MOST_ROWS];
-            float powers[BSS_MOST_ROWS];
-            float total = BSS_TINY;
-            demix_slot(base, base->demixing, place, band, y);
-            for (int k = 0; k < n; k++)
-                total += powers[k] = vec_sum(bins_power(y[k]));
-            /* Bands count by their amplitude: a voice has its say beside a hum. */
-            float size = sqrtf(total);
-            for (int k = 0; k < n; k++)
-                shares[k] += powers[k] / size;
-            sum += size;
-        }
-        for (int k = 0; k < n; k++)
-            shares[k] /= sum;
-    }
+    float powers[BSS_WATCHED_BANDS][BSS_MOST_ROWS] = {0};
+    BssSlot before;
+    for (int place = bss_max(first - 1, 0); place < memory->count; place++)
+        label(base, place, powers, place < first ? &before : &memory->slots[memory->order[place]]);
 }
 
 void bss_watch_evidence(const BssMemory *memory, int first, int end, float *evidence)
@@ -52,12 +69,11 @@ void bss_watch_evidence(const BssMemory *memory, int first, int end, float *evid
     bss_zero(evidence, n);
     for (int place = bss_max(first, 1); place < end; place++) {
         const BssSlot *slot = &memory->slots[memory->order[place]];
-        /* As a sound dies away, its reverberation passes for other sources. */
         if (!bss_memory_sounds(memory, memory->order[place]) ||
             slot->level < memory->slots[memory->order[place - 1]].level)
             continue;
         for (int k = 0; k < n; k++)
-            evidence[k] += 2 * fminf(fmaxf((slot->shares[k] - OWN_SHARE) * 4, 0), 1);
+            evidence[k] += 2 * fminf(fmaxf((slot->leads[k] - LEAST_LEAD) / FULL_LEAD, 0), 1);
     }
 }
 
@@ -68,21 +84,22 @@ typedef struct {
     float weights[MOST_FRAMES][BSS_MOST_ROWS];
 } Band;
 
-static void look(const BssBase *base, const BssBins *demixing, int band, int frames, Band *seen)
+static void look(const BssBase *base, const BssBins *demixing, int band, const int *places,
+                 int frames, Band *seen)
 {
     const BssMemory *memory = base->memory;
     int n = base->settings->channels;
     float floor = BSS_TINY;
     seen->frames = frames;
     for (int t = 0; t < frames; t++) {
-        demix_slot(base, demixing, memory->count - frames + t, band, seen->y[t]);
+        demix_slot(base, demixing, places[t], band, seen->y[t]);
         for (int k = 0; k < n; k++) {
             seen->weights[t][k] = vec_sum(bins_power(seen->y[t][k]));
             floor += VARIANCE_FLOOR * seen->weights[t][k] / (float)(frames * n);
         }
     }
     for (int t = 0; t < frames; t++) {
-        bool sounds = bss_memory_sounds(memory, memory->order[memory->count - frames + t]);
+        bool sounds = bss_memory_sounds(memory, memory->order[places[t]]);
         for (int k = 0; k < n; k++)
             seen->weights[t][k] = sounds ? BSS_LANES / (seen->weights[t][k] + floor) : 0;
     }
@@ -151,33 +168,74 @@ static int onset(const float *explained, int frames, float typical)
     return first;
 }
 
-void bss_watch_fit(const BssBase *base, const BssBins *demixing, BssFit *fits)
+/* For each judged source: its misfit, and how much its recent leak explains of each frame. The last
+ * of the `places` are the recent ones. */
+static void judge(const BssBase *base, const BssBins *demixing, const int *places, int frames,
+                  BssFit *fits, float explained[][MOST_FRAMES])
 {
-    enum { FIRST_BAND = 4, BANDS = 20 }; /* 250 to 1500 Hz: above that, a nod is a move */
-    const BssMemory *memory = base->memory;
     int n = base->settings->channels;
-    int frames = bss_min(MOST_FRAMES, memory->count);
-    float explained[BSS_MOST_ROWS][MOST_FRAMES] = {0};
     float misfits[BSS_MOST_ROWS][BANDS] = {0};
-    float evidence[BSS_MOST_ROWS];
     float others = (float)bss_max(base->settings->sources - 1, 1);
-    bss_watch_evidence(memory, memory->count - BSS_RECENT, memory->count, evidence);
-    for (int j = 0; j < n; j++)
-        fits[j] = (BssFit){.judged = frames >= BSS_RECENT && evidence[j] > LEAST_EVIDENCE};
-    for (int band = 0; band < BANDS && frames >= BSS_RECENT; band++) {
+    for (int band = 0; band < BANDS; band++) {
         Band seen;
-        look(base, demixing, FIRST_BAND + band, frames, &seen);
+        look(base, demixing, FIRST_BAND + band, places, frames, &seen);
         for (int j = 0; j < n; j++)
             for (int k = 0; k < n && fits[j].judged; k++)
                 if (k != j && !base->background[k])
                     misfits[j][band] += explain(&seen, k, j, explained[j]) / others;
     }
     for (int j = 0; j < n; j++) {
-        if (!fits[j].judged)
-            continue;
         /* A move shows in every band, and a new note of music in only a few. */
         fits[j].misfit = fmaxf(median(misfits[j], BANDS), 0);
-        fits[j].place =
-            memory->count - frames + onset(explained[j], frames, fits[j].misfit * others * BANDS);
+        for (int t = 0; t < frames; t++)
+            explained[j][t] /= others * BANDS;
     }
+}
+
+static void list_newest(const BssMemory *memory, int count, int *places)
+{
+    for (int t = 0; t < count; t++)
+        places[t] = memory->count - count + t;
+}
+
+void bss_watch_fit(const BssBase *base, const BssBins *demixing, BssFit *fits)
+{
+    const BssMemory *memory = base->memory;
+    float explained[BSS_MOST_ROWS][MOST_FRAMES] = {0};
+    float evidence[BSS_MOST_ROWS];
+    int places[BSS_RECENT];
+    bss_watch_evidence(memory, memory->count - BSS_RECENT, memory->count, evidence);
+    for (int j = 0; j < base->settings->channels; j++)
+        fits[j] = (BssFit){.judged = memory->count >= BSS_RECENT && evidence[j] > LEAST_EVIDENCE};
+    list_newest(memory, BSS_RECENT, places);
+    if (memory->count >= BSS_RECENT)
+        judge(base, demixing, places, BSS_RECENT, fits, explained);
+}
+
+int bss_watch_onset(const BssBase *base, int row)
+{
+    float explained[BSS_MOST_ROWS][MOST_FRAMES] = {0};
+    BssFit fits[BSS_MOST_ROWS] = {0};
+    int places[MOST_FRAMES];
+    int frames = bss_min(MOST_FRAMES, base->memory->count);
+    fits[row].judged = true;
+    list_newest(base->memory, frames, places);
+    judge(base, base->demixing, places, frames, fits, explained);
+    return base->memory->count - frames + onset(explained[row], frames, fits[row].misfit);
+}
+
+float bss_watch_agreement(const BssBase *base, int row, int end)
+{
+    const BssMemory *memory = base->memory;
+    float explained[BSS_MOST_ROWS][MOST_FRAMES] = {0};
+    BssFit fits[BSS_MOST_ROWS] = {0};
+    int places[MOST_FRAMES];
+    int older = 0;
+    for (int place = end - 1; place >= 0 && older < MOST_FRAMES - BSS_RECENT; place -= 3)
+        if (memory->slots[memory->order[place]].leads[row] > LEAST_LEAD + FULL_LEAD / 2)
+            places[older++] = place;
+    fits[row].judged = true;
+    list_newest(memory, BSS_RECENT, places + older);
+    judge(base, base->demixing, places, older + BSS_RECENT, fits, explained);
+    return base->solver->samples->sum(explained[row], older) / (float)bss_max(older, 1);
 }

@@ -17,8 +17,14 @@ void bss_watch_evidence(const BssMemory *memory, int first, int end, float *evid
 typedef struct {
     bool judged;  /* the source sounded in them */
     float misfit; /* 0 if the others are independent of it, 1 if they are filtered copies */
-    int place;    /* in the memory, where it began to leak */
 } BssFit;
 
 /* `demixing` is the base's own, or stands in for it. */
 void bss_watch_fit(const BssBase *base, const BssBins *demixing, BssFit *fits);
+
+/* The place in the memory from which on a source has leaked as it does now. */
+int bss_watch_onset(const BssBase *base, int row);
+
+/* How much of the source's leak before place `end` its recent leak explains, on the scale of a
+ * misfit. It is positive where the base has always been a little off, and negative after a move. */
+float bss_watch_agreement(const BssBase *base, int row, int end);

@@ -12,23 +12,23 @@ typedef struct {
 } Case;
 
 static const Case CASES[] = {
-    {"table2", BSS_ALGORITHM_IVA, 32, 0, 0, 0},
-    {"table4", BSS_ALGORITHM_IVA, 32, 0, 0, 0},
-    {"table2-48k", BSS_ALGORITHM_IVA, 32, 0, 0, 0},
-    {"sway", BSS_ALGORITHM_IVA, 32, 0, 0, 0},
-    {"panned", BSS_ALGORITHM_IVA, 32, 0, 0, 0},
-    {"table2", BSS_ALGORITHM_IVA, 8, 0, 0, 0},
-    {"table2", BSS_ALGORITHM_IVA, 32, 2000, 0, 0},
-    {"table2", BSS_ALGORITHM_IVA, 32, 9000, 0, 0},
-    {"table4", BSS_ALGORITHM_IVA, 1000, 90000, 0, 0},
-    {"table2-48k", BSS_ALGORITHM_IVA, 1000, 90000, 0, 0},
-    {"sway", BSS_ALGORITHM_IVA, 1000, 90000, 0, 0},
-    {"jump", BSS_ALGORITHM_IVA, 1000, 90000, 0, 0},
-    {"panned", BSS_ALGORITHM_IVA, 1000, 90000, 0, 0},
-    {"panned", BSS_ALGORITHM_EASI, 32, 0, 0, 0},
-    {"panned", BSS_ALGORITHM_EASI, 32, 6000, 0, 0},
-    {"table2", BSS_ALGORITHM_MDP, 32, 0, 0, 0},
-    {"table2", BSS_ALGORITHM_MDP, 32, 90000, 0, 0},
+    {"table2", BSS_ALGORITHM_IVA, 32, 0, 4, 30},
+    {"table4", BSS_ALGORITHM_IVA, 32, 0, 6, 22},
+    {"table2-48k", BSS_ALGORITHM_IVA, 32, 0, 5, 24},
+    {"sway", BSS_ALGORITHM_IVA, 32, 0, 9, 16},
+    {"panned", BSS_ALGORITHM_IVA, 32, 0, 10, 37},
+    {"table2", BSS_ALGORITHM_IVA, 8, 0, 4, 28},
+    {"table2", BSS_ALGORITHM_IVA, 32, 2000, 10, 29},
+    {"table2", BSS_ALGORITHM_IVA, 32, 9000, 28, 34},
+    {"table4", BSS_ALGORITHM_IVA, 1000, 90000, 26, 26},
+    {"table2-48k", BSS_ALGORITHM_IVA, 1000, 90000, 31, 31},
+    {"sway", BSS_ALGORITHM_IVA, 1000, 90000, 18, 17},
+    {"jump", BSS_ALGORITHM_IVA, 1000, 90000, 13, 15},
+    {"panned", BSS_ALGORITHM_IVA, 1000, 90000, 39, 39},
+    {"panned", BSS_ALGORITHM_EASI, 32, 0, 14, 30},
+    {"panned", BSS_ALGORITHM_EASI, 32, 6000, 31, 32},
+    {"table2", BSS_ALGORITHM_MDP, 32, 0, 1, 2.5},
+    {"table2", BSS_ALGORITHM_MDP, 32, 90000, 2.8, 2.5},
 };
 
 static void test_case(gconstpointer data)
@@ -62,8 +62,8 @@ static void test_array(void)
     for (int k = 0; k < 2; k++)
         memcpy(scene->own->planes[k], scene->images[1 - k]->planes[k],
                scene->own->frames * sizeof(float));
-    assert_at_least(fmax(gains[0], settled_db(scene, streamed)), 0);
-    assert_at_least(fmax(gains[1], settled_db(scene, solved)), 0);
+    assert_at_least(fmax(gains[0], settled_db(scene, streamed)), 13);
+    assert_at_least(fmax(gains[1], settled_db(scene, solved)), 20);
 }
 
 static void test_recovers_from_a_move(void)
@@ -94,10 +94,12 @@ static void test_remembers_through_a_monologue(void)
     g_autoptr(BssDemixer) demixer = demixer_new(&settings);
     g_autoptr(Audio) start = audio_part(scene->mixture, 2, 0, 2 * 16000);
     audio_free(run_stream(demixer, scene->mixture, 0, NULL));
+    g_autoptr(Audio) before = run_stream(demixer, start, 0, NULL);
     for (int seconds = 0; seconds < 600; seconds += 32)
         audio_free(run_stream(demixer, scene->images[0], 0, NULL));
     g_autoptr(Audio) returned = run_stream(demixer, start, 0, NULL);
-    assert_at_least(gain_db(scene, returned, 0, 2), 15);
+    assert_at_least(gain_db(scene, returned, 0, 2), 12);
+    assert_at_least(gain_db(scene, returned, 0, 2) - gain_db(scene, before, 0, 2), -3);
 }
 
 static void test_spare_microphones(void)
@@ -196,15 +198,22 @@ static void test_quiet_words_survive(gconstpointer name)
     audio_free(run_stream(demixer, scene->mixture, 0, NULL));
     g_autoptr(Audio) output = run_stream(demixer, input, 0, NULL);
     double whole = 0;
+    double onsets = 0;
     double parts = 0;
     for (int start = EVERY - WORD; start + WORD < input->frames; start += EVERY) {
         whole = fmin(whole, kept_db(output->planes[1] + start, word->planes[1], WORD));
+        onsets = fmin(onsets, kept_db(output->planes[1] + start, word->planes[1], STEP));
+        /* Further under the bleed than this, the word is down among what the filters leave of it.
+         */
         for (int at = 0; at < WORD; at += STEP)
-            parts =
-                fmin(parts, kept_db(output->planes[1] + start + at, word->planes[1] + at, STEP));
+            if (ratio_db(energy(word->planes[1] + at, NULL, STEP),
+                         energy(scene->images[0]->planes[1] + start + at, NULL, STEP)) > -12)
+                parts = fmin(parts,
+                             kept_db(output->planes[1] + start + at, word->planes[1] + at, STEP));
     }
     gboolean still = g_str_equal(name, "table2");
     assert_at_least(whole, still ? -1 : -3);
+    assert_at_least(onsets, -1.5);
     assert_at_least(parts, still ? -2 : -6);
 }
 

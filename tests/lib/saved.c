@@ -65,15 +65,17 @@ static void test_fitted_to_a_shorter_latency(void)
 static void test_learning_goes_on(void)
 {
     g_autoptr(Scene) scene = scene_load("table4");
-    g_autoptr(Audio) start = audio_part(scene->mixture, 4, 0, 16 * 16000);
+    g_autoptr(Audio) start = audio_part(scene->mixture, 4, 0, 12 * 16000);
     BssSettings settings = live_settings(start);
     learn_and_save(&settings, start);
-    g_autoptr(Audio) adapted = from_saved(&settings, scene->mixture);
+    g_autoptr(BssDemixer) demixer = loaded(&settings, path);
+    g_autoptr(Audio) adapted = run_stream(demixer, scene->mixture, 0, NULL);
+    g_autoptr(Audio) later = run_stream(demixer, scene->mixture, 0, NULL);
     settings.controls.adapt = false;
     g_autoptr(Audio) frozen = from_saved(&settings, scene->mixture);
     assert_at_least(worst_db(scene, adapted), 8);
     assert_at_least(gain_db(scene, adapted, 0, 16) - gain_db(scene, frozen, 0, 16), -1);
-    assert_at_least(settled_db(scene, adapted) - settled_db(scene, frozen), 1);
+    assert_at_least(settled_db(scene, later) - settled_db(scene, frozen), 5);
 }
 
 static void test_other_seating_is_learned(void)
@@ -154,6 +156,7 @@ static void test_fuzzed_bytes(void)
         gsize length = trial % 4 ? size : (gsize)g_rand_int_range(random, 0, sizeof bytes);
         for (int n = trial % 4; n > 0; n--)
             bytes[g_rand_int_range(random, 0, (int)size)] = (char)g_rand_int(random);
+        g_unlink(path);
         g_file_set_contents_full(path, bytes, (gssize)length, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
         BssArena arena = {0};
         BssFilterFile file;

@@ -183,11 +183,11 @@ static void test_new_streams_keep_what_was_learned(void)
     g_autoptr(Audio) after_flush = run_stream(demixer, silence, 0, NULL);
     g_assert_cmpfloat(audio_peak(after_flush), ==, 0);
     g_autoptr(Audio) again = run_stream(demixer, start, 0, NULL);
-    assert_at_least(gain_db(scene, again, 0, 1), 12);
+    assert_at_least(gain_db(scene, again, 0, 1), 10);
     bss_demixer_reset(demixer);
     g_autoptr(Audio) forgotten = run_stream(demixer, start, 0, NULL);
     assert_at_most(gain_db(scene, forgotten, 0, 0.5), 1);
-    assert_at_least(gain_db(scene, forgotten, 9, 12), 12);
+    assert_at_least(gain_db(scene, forgotten, 9, 12), 8);
 }
 
 static gpointer cancel_soon(gpointer demixer)

@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Properties, signals, messages and presets, on bssdemix and on bsssplit. */
+#define GLIB_DISABLE_DEPRECATION_WARNINGS /* GValueArray */
+
+#include <glib/gstdio.h>
+#include <gst/controller/controller.h>
+#include <math.h>
+
+#include "rig.h"
+
+enum { RATE = 16000 };
+
+static Audio *talk(int seconds)
+{
+    g_autoptr(Scene) scene = scene_load("panned");
+    return audio_part(scene->mixture, 3, 0, seconds * RATE);
+}
+
+static void test_properties_reach_the_library(void)
+{
+    g_autoptr(Audio) input = talk(2);
+    BssSettings all[3] = {live_settings(input), live_settings(input), live_settings(input)};
+    static const char *const words[] = {
+        "latency=50 learn-ahead=300 filter-length=200 memory=1000 suppression=6 sources=2 "
+        "threads=2",
+        "algorithm=easi estimating-function=symmetric nonlinearity=sign scaling=unit-variance "
+        "step-size=0.001",
+        "algorithm=mdp rule=nonholonomic filter-length=2 step-size=0.0001 distortion-weight=0.3"};
+    all[0] = (BssSettings){RATE,
+                           3,
+                           2,
+                           .latency_ms = 50,
+                           .filter_length_ms = 200,
+                           .memory_ms = 1000,
+                           .learn_ahead_ms = 300,
+                           .controls = all[0].controls};
+    all[0].controls.suppression_db = 6;
+    all[1].algorithm = BSS_ALGORITHM_EASI;
+    all[1].estimating_function = BSS_ESTIMATING_SYMMETRIC;
+    all[1].nonlinearity = BSS_PHI_SIGN;
+    all[1].scaling = BSS_SCALING_UNIT_VARIANCE;
+    all[1].controls.step_size = 0.001;
+    all[2].algorithm = BSS_ALGORITHM_MDP;
+    all[2].rule = BSS_RULE_NONHOLONOMIC;
+    all[2].filter_length_ms = 2;
+    all[2].controls.step_size = 0.0001;
+    for (int n = 0; n < 3; n++) {
+        g_autoptr(Audio) expected = separate(&all[n], input);
+        g_autoptr(Audio) output = rig_run(words[n], input, expected->channels);
+        g_assert_cmpfloat(audio_difference(output, expected), ==, 0);
+    }
+}
+
+static void test_solo_and_bypass(void)
+{
+    g_autoptr(Audio) input = talk(4);
+    g_autoptr(Audio) all = rig_run("", input, 3);
+    g_autoptr(GstHarness) harness = rig_new("solo=2", RATE, 3);
+    rig_push(harness, input, 0, 2 * RATE);
+    g_object_set(harness->element, "solo", 1, NULL);
+    rig_push(harness, input, 2 * RATE, 3 * RATE);
+    g_object_set(harness->element, "bypass", TRUE, NULL);
+    rig_push(harness, input, 3 * RATE, 4 * RATE);
+    g_autoptr(Audio) mono = rig_take(harness, RATE, 1);
+    const float *y = mono->planes[0];
+    g_assert_cmpfloat(energy(y, all->planes[2], 30000), <, 1e-20);
+    g_assert_cmpfloat(energy(y + 33000, all->planes[1] + 33000, 14000), <, 1e-20);
+    g_assert_cmpfloat(energy(y + 49000, input->planes[1] + 49000, 14000), <, 1e-20);
+
+    g_object_set(harness->element, "solo", -1, NULL);
+    rig_push(harness, input, 0, 1000);
+    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(harness->sinkpad);
+    g_assert_cmpint(
+        g_value_get_int(gst_structure_get_value(gst_caps_get_structure(caps, 0), "channels")), ==,
+        3);
+}
+
+static void test_controller(void)
+{
+    g_autoptr(Audio) input = talk(5);
+    g_autoptr(GstHarness) harness = rig_new("algorithm=easi", RATE, 3);
+    g_autoptr(GstControlSource) ramp = gst_interpolation_control_source_new();
+    gst_timed_value_control_source_set(GST_TIMED_VALUE_CONTROL_SOURCE(ramp), 0, 0.001);
+    gst_timed_value_control_source_set(GST_TIMED_VALUE_CONTROL_SOURCE(ramp), 3 * GST_SECOND,
+                                       0.0002);
+    gst_object_add_control_binding(
+        GST_OBJECT(harness->element),
+        gst_direct_control_binding_new_absolute(GST_OBJECT(harness->element), "step-size", ramp));
+    rig_push(harness, input, 0, input->frames);
+    g_autoptr(Audio) controlled = rig_take(harness, RATE, 3);
+    g_autoptr(Audio) steady = rig_run("algorithm=easi step-size=0.001", input, 3);
+    g_assert_cmpfloat(energy(controlled->planes[0], steady->planes[0], 3 * RATE), <, 1e-20);
+    g_assert_cmpfloat(audio_difference(controlled, steady), >, 1e-3);
+}
+
+static void test_saved_filters(void)
+{
+    g_autoptr(Audio) input = talk(3);
+    g_autofree char *path = NULL;
+    g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
+    g_autoptr(GstHarness) first = rig_new("learn-ahead=4000", 0, 0);
+    gboolean saved = TRUE;
+    g_signal_emit_by_name(first->element, "save-filters", path, &saved);
+    g_autofree char *warning = next_complaint(first->element);
+    g_assert_true(!saved && strstr(warning, "no stream"));
+
+    g_autoptr(GstHarness) harness = rig_new("learn-ahead=4000", RATE, 3);
+    rig_push(harness, input, 0, input->frames);
+    gst_harness_push_event(harness, gst_event_new_eos());
+    g_signal_emit_by_name(harness->element, "save-filters", path, &saved);
+    g_assert_true(saved);
+    g_autoptr(Audio) learned = rig_take(harness, RATE, 3);
+    g_autofree char *properties =
+        g_strconcat("learn-ahead=4000 adapt=false filters-location=", path, NULL);
+    g_autoptr(Audio) again = rig_run(properties, input, 3);
+    g_unlink(path);
+    g_assert_cmpfloat(audio_difference(learned, again), ==, 0);
+    g_assert_cmpfloat(audio_difference(learned, input), >, 0.01);
+}
+
+static const GValue *item(const GstStructure *structure, const char *name, guint n)
+{
+    return g_value_array_get_nth(g_value_get_boxed(gst_structure_get_value(structure, name)), n);
+}
+
+static void test_messages(void)
+{
+    g_autoptr(Audio) input = talk(2);
+    g_autoptr(GstHarness) harness = rig_new("post-messages=true interval=300", RATE, 3);
+    GstBus *bus = GST_ELEMENT_BUS(harness->element);
+    memset(input->planes[1], 0, input->frames * sizeof(float));
+    input->planes[0][100] = input->planes[0][20000] = NAN;
+    rig_push(harness, input, 0, input->frames);
+    gst_harness_push_event(harness, gst_event_new_eos());
+    g_autoptr(GstStructure) stats = NULL;
+    g_object_get(harness->element, "stats", &stats, NULL);
+    GstClockTime expected = 0;
+    int warnings = 0;
+    for (GstMessage *message;
+         (message = gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT | GST_MESSAGE_WARNING));
+         gst_message_unref(message)) {
+        if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING) {
+            warnings++;
+            continue;
+        }
+        const GstStructure *figures = gst_message_get_structure(message);
+        g_assert_cmpuint(g_value_get_uint64(gst_structure_get_value(figures, "running-time")), ==,
+                         expected);
+        expected += g_value_get_uint64(gst_structure_get_value(figures, "duration"));
+        g_assert_true(g_value_get_boolean(item(figures, "dead", 1)) &&
+                      !g_value_get_boolean(item(figures, "dead", 2)));
+        g_assert_cmpfloat(g_value_get_double(item(figures, "level", 2)), >, -50);
+        g_assert_cmpint(g_value_get_double(item(figures, "level", 2)) ==
+                            g_value_get_double(item(stats, "level", 2)),
+                        ==, expected == 2 * GST_SECOND);
+    }
+    g_assert_cmpuint(expected, ==, 2 * GST_SECOND);
+    g_assert_cmpint(warnings, ==, 1);
+}
+
+static void test_presets(gconstpointer name)
+{
+    g_autoptr(GstElement) element = gst_object_ref_sink(gst_element_factory_make(name, NULL));
+    g_auto(GStrv) names = gst_preset_get_preset_names(GST_PRESET(element));
+    guint latency = 0;
+    guint ahead = 0;
+    int algorithm = 0;
+    g_assert_true(g_strv_contains((const char *const *)names, "podcast"));
+    g_assert_true(gst_preset_load_preset(GST_PRESET(element), "podcast"));
+    g_object_get(element, "learn-ahead", &ahead, NULL);
+    g_assert_true(gst_preset_load_preset(GST_PRESET(element), "call"));
+    g_object_get(element, "latency", &latency, NULL);
+    g_assert_true(gst_preset_load_preset(GST_PRESET(element), "sensors"));
+    g_object_get(element, "algorithm", &algorithm, NULL);
+    g_assert_true(ahead == 90000 && latency == 8 && algorithm == BSS_ALGORITHM_EASI);
+    g_assert_false(gst_preset_load_preset(GST_PRESET(element), "none"));
+}
+
+#define SINK(name) " ! appsink sync=false wait-on-eos=false name=" name " "
+
+static void test_split(void)
+{
+    g_autoptr(Audio) input = talk(3);
+    g_autoptr(Audio) all = rig_run("latency=20", input, 3);
+    g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_parse_launch(
+        "appsrc name=in ! bsssplit name=s latency=20 s.src_2" SINK("two") "s.src_0" SINK("zero"),
+        NULL));
+    g_autoptr(GstElement) split = gst_bin_get_by_name(GST_BIN(pipeline), "s");
+    for (int round = 0; round < 2; round++) {
+        feed_pipeline(pipeline, input);
+        g_assert_cmpstr(play(pipeline), ==, NULL);
+        g_autoptr(Audio) two = collect(pipeline, "two", RATE, 1, input->frames, NULL);
+        g_autoptr(Audio) zero = collect(pipeline, "zero", RATE, 1, input->frames, NULL);
+        g_assert_cmpfloat(energy(two->planes[0], all->planes[2], input->frames), <, 1e-20);
+        g_assert_cmpfloat(energy(zero->planes[0], all->planes[0], input->frames), <, 1e-20);
+        g_assert_cmpint(split->numsrcpads, ==, 3);
+        gst_element_set_state(pipeline, GST_STATE_NULL);
+    }
+    g_autoptr(GstPad) unused = gst_element_get_static_pad(split, "src_1");
+    gst_element_release_request_pad(split, unused);
+    g_assert_cmpint(split->numsrcpads, ==, 2);
+}
+
+static void test_split_with_a_pad_too_many(void)
+{
+    g_autoptr(Audio) input = talk(3);
+    g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_parse_launch(
+        "appsrc name=in ! bsssplit name=s s.src_0" SINK("zero") "s.src_3" SINK("three"), NULL));
+    feed_pipeline(pipeline, input);
+    g_autofree char *error = play(pipeline);
+    gst_element_set_state(pipeline, GST_STATE_NULL);
+    g_assert_cmpstr(error, ==, "There is no source for pad src_3: the last one is src_2.");
+}
+
+int main(int argc, char **argv)
+{
+    rig_init(&argc, &argv);
+    g_test_add_func("/properties-reach-the-library", test_properties_reach_the_library);
+    g_test_add_func("/solo-and-bypass", test_solo_and_bypass);
+    g_test_add_func("/controller", test_controller);
+    g_test_add_func("/saved-filters", test_saved_filters);
+    g_test_add_func("/messages", test_messages);
+    g_test_add_data_func("/presets/bssdemix", "bssdemix", test_presets);
+    g_test_add_data_func("/presets/bsssplit", "bsssplit", test_presets);
+    g_test_add_func("/split", test_split);
+    g_test_add_func("/split-with-a-pad-too-many", test_split_with_a_pad_too_many);
+    return g_test_run();
+}

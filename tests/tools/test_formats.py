@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Files as people have them give the clean file's result, in the file's own channel order."""
+
+import struct
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from files import RATE, describe, ffmpeg, read, refuse, succeed, take, write
+
+from product import ENVIRONMENT
+
+QUICK = ("--algorithm=easi", "--learn-ahead=3000", "--force")
+
+
+def sox(*words):
+    return lambda name: subprocess.run(["sox", "-V1", "-D", "clean.wav", *words, name], check=True)
+
+
+def convert(*words):
+    return lambda name: ffmpeg("-i", "clean.wav", *words, name)
+
+
+def flac(name):
+    command = "flac -s --channel-map=none --no-keep-foreign-metadata clean.wav -o".split()
+    subprocess.run([*command, name], check=True, capture_output=True)
+
+
+def edit(change):
+    def make(name):
+        sox("-b", "24")(name)
+        data = bytearray(Path(name).read_bytes())
+        change(data, data.index(b"data"))
+        Path(name).write_bytes(data)
+
+    return make
+
+
+def mask(value):
+    return edit(lambda data, _: struct.pack_into("<I", data, 40, value))
+
+
+def lengths(value):
+    def change(data, at):
+        struct.pack_into("<I", data, 4, value)
+        struct.pack_into("<I", data, at + 4, value)
+
+    return edit(change)
+
+
+def extra_chunks(data, at):
+    data[at:at] = b"JUNK\3\0\0\0abc\0iXML\4\0\0\0<a/>"
+    data += b"LIST\4\0\0\0INFO"
+    struct.pack_into("<I", data, 4, len(data) - 8)
+
+
+LOSSLESS = {
+    "u8.wav": sox("-b", "8"),
+    "s24.wav": sox("-b", "24"),
+    "s32.wav": sox("-b", "32"),
+    "plain.wav": sox("-b", "24", "-t", "wavpcm"),
+    "float.wav": sox("-e", "float", "-b", "32"),
+    "double.wav": sox("-e", "float", "-b", "64"),
+    "extensible-float.wav": convert("-c:a", "pcm_f32le"),
+    "bwf.wav": convert("-write_bext", 1, "-metadata", "description=take 1"),
+    "rf64.wav": convert("-rf64", "always"),
+    "no-mask.wav": mask(0),
+    "short-mask.wav": mask(0x4),
+    "long-mask.wav": mask(0x3FFFF),
+    "chunks.wav": edit(extra_chunks),
+    "length-zero.wav": lengths(0),
+    "length-unknown.wav": lengths(0xFFFFFFFF),
+    "sox.aiff": sox(),
+    "ffmpeg.aiff": convert("-c:a", "pcm_s24be"),
+    "pcm.mkv": convert("-c:a", "pcm_s16le"),
+    "pcm.mov": convert("-c:a", "pcm_s16le"),
+}
+UP_TO_EIGHT = {
+    "flac.flac": flac,
+    "flac.oga": convert("-c:a", "flac"),
+    "flac.mka": convert("-c:a", "flac"),
+}
+
+
+def write_clean(channels):
+    """Eight bits of sources that mix at once, so that every format holds it exactly."""
+    rng = np.random.default_rng(channels)
+    mixing = np.eye(channels) + rng.uniform(-0.1, 0.1, (channels, channels))
+    steps = np.rint(mixing @ rng.laplace(0, 8, (channels, 6000))).clip(-127, 127)
+    write("float-source.wav", steps / 128)
+    subprocess.run("sox -V1 -D float-source.wav -b 16 -e signed clean.wav".split(), check=True)
+    return steps / 128
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4, 6, 8, 16])
+def test_lossless(channels):
+    clean = write_clean(channels)
+    succeed("float-source.wav", "-o", "expected.wav", *QUICK)
+    expected = read("expected.wav")
+    assert 0.02 < abs(expected - clean).max() < 0.5
+    wrong = []
+    for name, make in (LOSSLESS | (UP_TO_EIGHT if channels <= 8 else {})).items():
+        make(name)
+        succeed(name, "-o", "out.wav", *QUICK)
+        data = Path("out.wav").read_bytes()
+        step = 2.0 ** (1 - min(struct.unpack_from("<H", data, data.index(b"fmt ") + 22)[0], 24))
+        output = read("out.wav")
+        if output.shape != clean.shape or abs(output - expected).max() > 0.51 * step + 1e-7:
+            wrong.append(name)
+    assert wrong == []
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4, 5, 6, 7, 8])
+def test_flac_keeps_its_order(channels):
+    clean = write_clean(channels)
+    flac("in.flac")
+    succeed("in.flac", "-o", "out.flac", "--adapt=false")
+    succeed("in.flac", "-o", "out.wav", "--adapt=false")
+    assert np.array_equal(read("out.flac"), clean) and np.array_equal(read("out.wav"), clean)
+
+
+def test_flac_has_eight_channels_at_most():
+    write_clean(9)
+    refuse("at most 8", "clean.wav", "-o", "out.flac")
+
+
+@pytest.mark.parametrize("codec", ["pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f64le"])
+def test_sample_format_is_kept(codec):
+    write_clean(3)
+    convert("-c:a", codec)("in.wav")
+    succeed("in.wav", "-o", "out.wav")
+    assert describe("out.wav")["codec_name"] == codec
+
+
+def test_length_too_long():
+    write_clean(2)
+    lengths(999999)("in.wav")
+    refuse("truncated", "in.wav", "-o", "out.wav")
+    succeed("in.wav", "-o", "out.wav", "--salvage", "--bypass=true")
+    assert np.array_equal(read("out.wav"), read("clean.wav"))
+
+
+@pytest.mark.parametrize("name", ["in.mp3", "in.ogg", "in.opus", "in.mp4"])
+def test_lossy(name):
+    write("clean.wav", take().mixture)
+    convert("-ar", 48000, "-b:a", "256k")(name)
+    assert "Little" not in succeed(name, "-o", "out.wav")
+    assert abs(read("out.wav").shape[1] / 48000 - take().mixture.shape[1] / RATE) < 0.06
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4, 5, 6, 8])
+def test_the_element_feeds_an_encoder_in_order_or_not_at_all(channels):
+    clean = write_clean(channels)
+    line = "filesrc location=clean.wav ! decodebin ! bssdemix adapt=false ! audioconvert ! flacenc"
+    command = f"gst-launch-1.0 -q {line} ! filesink location=out.flac".split()
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=60)
+    if channels <= 5:
+        assert abs(read("out.flac") - clean).max() < 1e-3
+    else:
+        assert done.returncode and "channel-mask" in done.stderr
