@@ -51,7 +51,11 @@ test_env = {
 }
 if get_option('b_sanitize').contains('address')
   # GStreamer's plugin scanner is not built with the sanitizer, and so cannot load the plugin.
-  test_env += {'GST_REGISTRY_FORK': 'no'}
+  test_env += {
+    'GST_REGISTRY_FORK': 'no',
+    'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
+    'BSSDEMIX_SANITIZER': run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip(),
+  }
 endif
 tap = {'protocol': 'tap', 'args': '--tap', 'timeout': 600, 'depends': [scenes, plugin]}
 
@@ -63,7 +67,28 @@ foreach path, dependencies : programs
   env = test_env + (name == 'element-hostile' ? {'GST_TRACERS': 'leaks'} : {})
   # The network test plays in real time, so it starts first and mostly waits beside the others.
   test(name, program, suite: suite, env: env, priority: name == 'element-network' ? 1 : 0, kwargs: tap)
-  if name == 'lib-kernels'
+  if name == 'lib-stream' and get_option('b_sanitize') == 'thread'
+    test('lib-threads', program, args: ['--tap', '-p', '/threads'], protocol: 'tap', timeout: 600,
+      depends: scenes)
+  elif name == 'lib-kernels'
     test(name + '-portable', program, suite: suite, env: {'BSSDEMIX_PORTABLE': '1'}, kwargs: tap)
   endif
+endforeach
+
+examples = [
+  executable('example-library', '../docs/examples/library.c', dependencies: bssdemix_dep,
+    build_by_default: false),
+  executable('example-app', '../docs/examples/app.c', dependencies: rig_deps,
+    build_by_default: false),
+]
+
+foreach name : ['command', 'docs', 'formats', 'install']
+  test(name, python, args: ['-B', '-m', 'pytest', '-q', files('tools/test_' + name + '.py')],
+    suite: name, timeout: 600, depends: [scenes, plugin, command, bss_shared] + examples,
+    env: test_env + {'BSSDEMIX_BUILD': meson.project_build_root(), 'BSSDEMIX_FFT': get_option('fft')})
+endforeach
+
+foreach name : ['frozen', 'kernels', 'long']
+  executable('bench-' + name, 'bench' / name + '.c', dependencies: [scene_dep, rig_dep],
+    build_by_default: false)
 endforeach

@@ -21,3 +21,4 @@ command = executable('bssdemix',
   ],
   install: true)
 meson.override_find_program('bssdemix', command)
+install_man('bssdemix.1')

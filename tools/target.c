@@ -88,8 +88,8 @@ static gboolean sync_file(const char *path)
 gboolean targets_commit(GPtrArray *targets, GError **error)
 {
     for (guint n = 0; n < 2 * targets->len; n++) {
-        Target *target = targets->pdata[n % targets->len];
         gboolean renaming = n >= targets->len;
+        Target *target = targets->pdata[renaming ? n - targets->len : n];
         if (is_device(target))
             continue;
         if (renaming ? g_rename(target->partial, target->path) != 0 : !sync_file(target->partial))

@@ -136,6 +136,19 @@ static float compare(BssBatch *batch, float *cosine)
     return largest;
 }
 
+/* The pauses of a very peaky source show the others best, and a steeper tanh looks at them. */
+static void choose(BssBatch *batch)
+{
+    static const float laplacian_kappa = 0.16F, rise = 20, steepest = 3;
+    BssEquation *equation = &batch->equation;
+    bss_equation_choose(equation, batch->wanted, &batch->moments, 0);
+    if (batch->wanted != BSS_PHI_AUTO || equation->symmetric)
+        return;
+    for (int i = 0; i < equation->n; i++)
+        equation->steeper[i] =
+            fminf(fmaxf(rise * (batch->moments.kappas[i] - laplacian_kappa), 0), steepest);
+}
+
 bool bss_batch_solve(BssBatch *batch, const float *const *inputs, size_t frames, BssMatrix *b,
                      bool fresh, const atomic_bool *cancelled)
 {
@@ -153,7 +166,7 @@ bool bss_batch_solve(BssBatch *batch, const float *const *inputs, size_t frames,
     for (int round = 0; round < MOST_ROUNDS && !(cancelled && *cancelled); round++) {
         /* An output on the line between two functions could swap them for ever. */
         if (round < MOST_ROUNDS / 20)
-            bss_equation_choose(&batch->equation, batch->wanted, &batch->moments, 0);
+            choose(batch);
         measure(batch, &batch->equation, inputs, frames, b);
         if (rescale(batch, b) > 0.5F)
             continue;

@@ -39,8 +39,9 @@ static void tally_output(const BssEquation *equation, int i, const float *y, int
     for (int t = 0; t < frames; t += BSS_LANES) {
         BssMask real = (BssMask){0, 1, 2, 3, 4, 5, 6, 7} + t < frames;
         BssVec v = vec_load(y + t);
-        BssVec value = phi_value(equation->phi[i], v);
-        BssVec slope = phi_slope(equation->phi[i], v, value);
+        float gain = 1 + equation->steeper[i];
+        BssVec value = phi_value(equation->phi[i], gain * v);
+        BssVec slope = gain * phi_slope(equation->phi[i], gain * v, value);
         vec_store(scratch[0] + t, value);
         vec_store(scratch[1] + t, slope);
         power += v * v;

@@ -21,6 +21,7 @@ typedef struct {
     int n;
     bool symmetric; /* eq. 11, or else eq. 14 */
     BssNonlinearity phi[BSS_MAX_CHANNELS];
+    float steeper[BSS_MAX_CHANNELS]; /* for tally: phi is taken of y (1 + steeper) */
 } BssEquation;
 
 typedef struct {

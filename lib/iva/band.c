@@ -137,7 +137,7 @@ static void model_band(const BssRung *rung, int band, float *weights)
         const float *above = bss_rung_row(rung, rung->envelopes, neighbour(rung, band, 1), k);
         const float *broad = bss_rung_row(rung, rung->broadband, 0, k);
         float *weight = bss_rung_row(rung, weights, 0, k);
-        float varies = !rung->background[k];
+        float varies = rung->background[k] ? 0 : 1;
         for (int t = 0; t < rung->padded; t += BSS_LANES) {
             BssVec local = (1 - 2 * NEIGHBOUR) * vec_load(own + t) +
                            NEIGHBOUR * (vec_load(below + t) + vec_load(above + t));
@@ -358,4 +358,4 @@ static void align(BssRung *rung, int band, BssScratch *scratch)
 }
 
 const BssBandKernels BSS_KERNELS(bss_band_kernels) = {absorb, measure, improve, improve_last,
-                                                      pool,   align,   update};
+                                                      pool,   align,   covary,  update};

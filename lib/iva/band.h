@@ -81,6 +81,8 @@ typedef struct {
     BssBandJob *pool;
     /* Reorders each bin's outputs to match the `profiles` around it, then as `measure`. */
     BssBandJob *align;
+    /* Fills the scratch covariances from one group's frames and the scratch weights. */
+    void (*covary)(const BssRung *rung, const BssBins *x, BssScratch *scratch);
     /* The step of `improve` after the covariances, for one group. */
     void (*update)(const BssRung *rung, BssBins *demixing, BssBins *covariances, float frames);
 } BssBandKernels;

@@ -73,17 +73,18 @@ void bss_minimal_distortion(BssBins *demixing, BssVec *powers, int mics)
     }
 }
 
-static void take_result(BssLadder *ladder, const BssRung *rung, const BssBins *below)
+static void take_result(BssLadder *ladder, const BssRung *rung, bool relative)
 {
     ptrdiff_t n = rung->mics;
     for (ptrdiff_t g = 0; g < ladder->transforms[ladder->reached].groups; g++) {
         BssBins *response = ladder->response + g * n * n;
         BssBins product[BSS_MOST_CELLS];
         bool live = rung->live[g / rung->width];
-        if (below && live)
-            matrix_multiply(product, rung->demixing + g * n * n, below + g * n * n, n, n);
-        if (!below || live)
-            memcpy(response, below ? product : rung->demixing + g * n * n, sizeof *product * n * n);
+        if (relative && live)
+            matrix_multiply(product, rung->demixing + g * n * n, response, n, n);
+        if (!relative || live)
+            memcpy(response, relative ? product : rung->demixing + g * n * n,
+                   sizeof *product * n * n);
         for (ptrdiff_t k = 0; k < n; k++)
             ladder->powers[g * n + k] = live ? rung->powers[g * n + k] : vec_all(0);
         bss_minimal_distortion(response, ladder->powers + g * n, rung->mics);
@@ -93,7 +94,7 @@ static void take_result(BssLadder *ladder, const BssRung *rung, const BssBins *b
 void bss_ladder_start(BssLadder *ladder)
 {
     ladder->reached = 0;
-    take_result(ladder, &ladder->base->solver->rung, NULL);
+    take_result(ladder, &ladder->base->solver->rung, false);
 }
 
 void bss_ladder_lengthen(BssLadder *ladder, int to)
@@ -173,5 +174,5 @@ void bss_ladder_climb(BssLadder *ladder, int end, int to, int most_frames, int r
     if (to == 1) /* higher up, the rung below holds each bin in its order */
         bss_solver_align(solver);
     bss_solver_run(solver, solver->kernels->improve_last);
-    take_result(ladder, rung, ladder->response);
+    take_result(ladder, rung, true);
 }

@@ -106,7 +106,7 @@ void bss_stitch_bands(BssRung *rung, const BssSampleKernels *samples)
             votes[orders[band][k] * n + k] += 1 / (float)(band + FIRST_BAND);
     bss_assign(votes, n, n, became);
     for (int band = 0; band < rung->bands; band++) {
-        int from[BSS_MOST_ROWS];
+        int from[BSS_MOST_ROWS] = {0};
         bool moved = false;
         for (int k = 0; k < n && rung->live[band]; k++) {
             from[k] = orders[band][became[k]];

@@ -9,11 +9,10 @@
 static atomic_long allocations;
 static atomic_long callocs_left = -1;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): glibc's own names */
+/* The allocator of glibc, under its other names. */
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
-/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 void *memalign(size_t alignment, size_t size);
 
 void *malloc(size_t size)

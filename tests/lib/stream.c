@@ -304,7 +304,7 @@ static void test_stats(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/cuts-and-threads-do-not-matter", test_cuts_and_threads_do_not_matter);
+    g_test_add_func("/threads/cuts-and-threads-do-not-matter", test_cuts_and_threads_do_not_matter);
     g_test_add_func("/delay", test_delay);
     g_test_add_func("/limits", test_limits);
     g_test_add_func("/edges-of-the-limits", test_edges_of_the_limits);

@@ -58,7 +58,7 @@ static BssMdpRule *learn(BssArena *arena, const Audio *x, BssRule kind, int taps
         form(rule);
         bss_rule_shift(rule);
         summed += t >= x->frames / 10 * 9;
-        rule->samples->add_scaled(sums, rule->w.taps, summed > 0, 4 * taps);
+        rule->samples->add_scaled(sums, rule->w.taps, summed > 0 ? 1 : 0, 4 * taps);
     }
     for (int n = 0; n < 4 * taps; n++)
         rule->w.taps[n] = sums[n] / (float)summed;

@@ -19,7 +19,12 @@ if runtime := os.environ.get("BSSDEMIX_SANITIZER"):
 def launch_words(channels: int, rate: int, *element: str) -> list[str]:
     """A pipeline from raw floats on standard input to the same on standard output."""
     parse = f"rawaudioparse pcm-format=f32le sample-rate={rate} num-channels={channels}"
-    return [*f"gst-launch-1.0 -q fdsrc blocksize=65536 ! {parse} !".split(), *element, "!", "fdsink"]
+    return [
+        *f"gst-launch-1.0 -q fdsrc blocksize=65536 ! {parse} !".split(),
+        *element,
+        "!",
+        "fdsink",
+    ]
 
 
 def through_element(mixture: np.ndarray, rate: int, *properties: str) -> np.ndarray:

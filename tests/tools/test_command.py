@@ -64,7 +64,7 @@ def test_each_sound_track_of_a_video_is_a_microphone(mix):
     refuse("no sound", "silent.mkv", "-o", "x.wav")
 
 
-@pytest.mark.parametrize("name", ["a b", "it's \"x\"", "x ! fakesink", "é 字 %41#?", "a:b", "<b>&"])
+@pytest.mark.parametrize("name", ["a b", 'it\'s "x"', "x ! fakesink", "é 字 %41#?", "a:b", "<b>&"])
 def test_odd_names(mix, name):
     Path("in.wav").rename(f"{name}.wav")
     succeed(f"{name}.wav", "--split", name, "--report", f"{name}.html", "--algorithm=easi")
@@ -91,7 +91,12 @@ def test_report(mix):
 
 def test_properties_are_options(mix):
     inspected = subprocess.check_output(["gst-inspect-1.0", "bssdemix"], env=ENVIRONMENT, text=True)
-    names = set(re.findall(r"^  ([a-z-]+) +: ", inspected, re.M)) - {"name", "parent", "qos", "stats"}
+    names = set(re.findall(r"^  ([a-z-]+) +: ", inspected, re.M)) - {
+        "name",
+        "parent",
+        "qos",
+        "stats",
+    }
     assert len(names) > 20 and names <= set(re.findall(r"--([a-z-]+)=", succeed("--help")))
     succeed("in.wav", "--input-channels=1,0", "--solo=0", "--bypass=true", "-o", "solo.wav")
     assert np.array_equal(read("solo.wav"), mix[1:])
