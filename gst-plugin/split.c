@@ -252,6 +252,16 @@ static GstPadProbeReturn sync_controls(GstPad *pad, GstPadProbeInfo *info, gpoin
     return GST_PAD_PROBE_OK;
 }
 
+/* GstBin would drop the queues first, and only then would GstElement release their pads. */
+static void dispose(GObject *object)
+{
+    GstBssSplit *self = GST_BSS_SPLIT(object);
+    for (int source = 0; source < BSS_MAX_CHANNELS; source++)
+        if (self->pads[source])
+            release_pad(GST_ELEMENT(self), self->pads[source]);
+    G_OBJECT_CLASS(gst_bss_split_parent_class)->dispose(object);
+}
+
 static void finalize(GObject *object)
 {
     g_rec_mutex_clear(&GST_BSS_SPLIT(object)->lock);
@@ -289,6 +299,7 @@ static void gst_bss_split_class_init(GstBssSplitClass *klass)
 
     object->set_property = set_property;
     object->get_property = get_property;
+    object->dispose = dispose;
     object->finalize = finalize;
     gst_bss_properties_install(object, reset, save_filters);
 

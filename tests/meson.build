@@ -48,6 +48,8 @@ test_env = {
   'GST_PLUGIN_PATH': plugin_build_dir,
   'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+  # Meson sets this, and calloc then touches every page that the library leaves unused.
+  'MALLOC_PERTURB_': '0',
 }
 if get_option('b_sanitize').contains('address')
   # GStreamer's plugin scanner is not built with the sanitizer, and so cannot load the plugin.

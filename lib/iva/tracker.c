@@ -9,9 +9,10 @@ static const float HALF_DOUBT = 8, KNOWN = 48, LEAST_DOUBT = 0.002F, BACKGROUND_
 
 /* A source that is not yet known is worth an update when it has grown by this much, or misfits. */
 static const float NEW_GROWTH = 1.5F, NEW_EVIDENCE = 3, NEW_MISFIT = 0.09F;
-/* Otherwise the sound must grow by this share. Their sum keeps the cost in step with the audio. */
-static const float GROWTH = 0.6F;
-enum { LEAST_GROWTH = 4 };
+/* Otherwise the sound must grow by this share, a larger one after half a minute. Their sum keeps
+ * the cost in step with the audio. */
+static const float GROWTH = 0.4F, MATURE_GROWTH = 0.6F;
+enum { LEAST_GROWTH = 4, MATURE = 450 };
 enum { PRICE_SHARE = 4, HIGHEST_PRICE = 64, BURST = 3 };
 
 /* A move must stand clear of a swaying head, which misfits all the time. */
@@ -114,8 +115,9 @@ BssNews bss_tracker_look(BssTracker *tracker, int sounding)
     }
     if (first_words)
         return (BssNews){.kind = BSS_NEWS_FIRST_WORDS};
+    float growth = tracker->known < MATURE ? GROWTH : MATURE_GROWTH;
     int due =
-        bss_clamp((int)(GROWTH * (float)tracker->known), LEAST_GROWTH, base->memory->capacity / 3);
+        bss_clamp((int)(growth * (float)tracker->known), LEAST_GROWTH, base->memory->capacity / 3);
     return (BssNews){.kind = tracker->fresh >= due ? BSS_NEWS_MORE_SOUND : BSS_NEWS_NONE};
 }
 

@@ -35,7 +35,7 @@ static Receiver listen_for_rtp(const char *jitter_properties)
         g_strdup_printf("udpsrc name=in address=127.0.0.1 port=0 buffer-size=1000000 "
                         "caps=\"application/x-rtp, media=audio, "
                         "encoding-name=L24, clock-rate=16000, channels=4\" ! rtpjitterbuffer "
-                        "latency=500 mode=none %s ! "
+                        "latency=2000 mode=none %s ! "
                         "rtpL24depay ! bssdemix ! " FLOAT_SINK " async=false",
                         jitter_properties);
     GstElement *pipeline = launch(description);

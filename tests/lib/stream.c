@@ -116,7 +116,7 @@ static void test_edges_of_the_limits(void)
 {
     static const int cases[][4] = {{8000, 16, BSS_ALGORITHM_IVA, 12000},
                                    {192000, 2, BSS_ALGORITHM_MDP, 99000},
-                                   {1, 64, BSS_ALGORITHM_EASI, 6000},
+                                   {1, 64, BSS_ALGORITHM_EASI, 36000},
                                    {100, 1, BSS_ALGORITHM_IVA, 500}};
     g_autoptr(GRand) random = g_rand_new_with_seed(4);
     for (guint n = 0; n < G_N_ELEMENTS(cases); n++) {

@@ -39,6 +39,13 @@ GstHarness *rig_new(const char *properties, int rate, int channels)
     return harness;
 }
 
+void rig_free(GstHarness *harness)
+{
+    /* Unread messages would hold the element, which holds the bus. */
+    gst_element_set_bus(harness->element, NULL);
+    gst_harness_teardown(harness);
+}
+
 GstClockTime frames_to_time(int frames, int rate)
 {
     return gst_util_uint64_scale_int_round(frames, GST_SECOND, rate);

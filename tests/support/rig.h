@@ -7,7 +7,8 @@
 
 #include "scene.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstHarness, gst_harness_teardown)
+void rig_free(GstHarness *harness);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstHarness, rig_free)
 
 void rig_init(int *argc, char ***argv);
 

@@ -36,7 +36,7 @@ def test_reference_matches_introspection(element):
     properties, actions = inspect(element).split("Element Properties:")[1].split("Element Actions:")
     found = {}
     for name, text in re.findall(r"^  ([a-z-]+) *: (.*?)(?=^  [a-z]|\Z)", properties, re.M | re.S):
-        default = re.search(r'Default: (?:\d+, ")?([\w.-]+)', text)
+        default = re.search(r'Default: +(?:\d+, ")?([\w.-]+)', text)
         found[name] = default[1] if default else "read-only"
     for inherited in "name", "parent", "qos", "async-handling", "message-forward":
         found.pop(inherited, None)

@@ -15,7 +15,7 @@ from product import BUILD, ROOT
 def test_installed_parts():
     root = Path("root").absolute()
     subprocess.run(
-        ["meson", "install", "-qC", BUILD, "--no-rebuild", "--destdir", root], check=True
+        ["meson", "install", "--quiet", "-C", BUILD, "--no-rebuild", "--destdir", root], check=True
     )
 
     def find(name):
