@@ -58,6 +58,10 @@ if get_option('b_sanitize').contains('address')
     'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
     'BSSDEMIX_SANITIZER': run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip(),
   }
+  # Scanning loads every plugin on the machine, and their leaks are not ours: do it first, apart.
+  test('registry', find_program('gst-inspect-1.0'), args: ['bssdemix'], depends: plugin,
+    priority: 2, is_parallel: false, timeout: 120,
+    env: test_env + {'LD_PRELOAD': test_env['BSSDEMIX_SANITIZER'], 'ASAN_OPTIONS': 'detect_leaks=0'})
 endif
 tap = {'protocol': 'tap', 'args': '--tap', 'timeout': 600, 'depends': [scenes, plugin]}
 

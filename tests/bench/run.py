@@ -7,10 +7,10 @@ from collections.abc import Callable
 from functools import partial
 
 import matplotlib.pyplot as plt
-import words
-from measure import RECORDING, Run, element, heading, peer, row
 
 import scenes
+import words
+from measure import RECORDING, Run, element, heading, peer, row
 from product import BUILD, ENVIRONMENT, ROOT
 from scenes import Scene
 

@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import RECORDING, element, heading, row
 from scipy.io import wavfile
 
 import scenes
+from measure import RECORDING, element, heading, row
 
 READING = Path("/usr/share/pocketsphinx/test/data/librivox")
 RATE = 16000

@@ -107,10 +107,15 @@ static gpointer interrupt(gpointer data)
 static void interrupt_a_push(Run *run)
 {
     gboolean by_flush = below(run, 2);
+    g_assert_cmpstr(next_complaint(run->harness->element), ==, NULL);
     g_atomic_int_set(&run->interrupted, by_flush ? 1 : 2);
     GThread *thread = g_thread_new(NULL, interrupt, run);
     push_audio(run);
     g_thread_join(thread);
+    /* GstBaseTransform warns if it was cut off while agreeing new caps. It tries again later. */
+    g_autofree char *complaint = next_complaint(run->harness->element);
+    if (complaint)
+        g_assert_cmpstr(complaint, ==, "not negotiated");
     if (by_flush) {
         gst_harness_push_event(run->harness, gst_event_new_flush_stop(TRUE));
     } else {
@@ -184,7 +189,7 @@ static void test_hostile(void)
         g_atomic_int_set(&run.stop, TRUE);
         g_thread_join(thread);
         g_assert_cmpint(run.inside, ==, 0);
-        g_assert_null(next_complaint(harness->element));
+        g_assert_cmpstr(next_complaint(harness->element), ==, NULL);
     }
 }
 

@@ -32,7 +32,7 @@ typedef struct {
 static Receiver listen_for_rtp(const char *jitter_properties)
 {
     g_autofree char *description =
-        g_strdup_printf("udpsrc name=in address=127.0.0.1 port=0 buffer-size=1000000 "
+        g_strdup_printf("udpsrc name=in address=127.0.0.1 port=0 reuse=false buffer-size=1000000 "
                         "caps=\"application/x-rtp, media=audio, "
                         "encoding-name=L24, clock-rate=16000, channels=4\" ! rtpjitterbuffer "
                         "latency=2000 mode=none %s ! "

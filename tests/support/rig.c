@@ -151,6 +151,7 @@ Audio *collect(GstElement *pipeline, const char *name, int rate, int channels, i
          gst_sample_unref(sample)) {
         GstBuffer *buffer = gst_sample_get_buffer(sample);
         int first = (int)gst_util_uint64_scale_int_round(GST_BUFFER_PTS(buffer), rate, GST_SECOND);
+        g_assert_cmpuint(GST_BUFFER_PTS(buffer), <=, frames_to_time(frames, rate) + GST_SECOND);
         for (int t = 0, count = unpack(buffer, audio, first); t < count && present; t++)
             present[first + t] = 1;
     }

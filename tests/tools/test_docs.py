@@ -42,7 +42,9 @@ def test_reference_matches_introspection(element):
         found.pop(inherited, None)
     documented = {name: text.strip("`") for name, text in table_under("Properties").items()}
     assert documented == found
-    assert set(table_under("Action signals")) == set(re.findall(r'^  "([a-z-]+)"', actions, re.M))
+    assert set(table_under("Action signals")) == set(
+        re.findall(r'^  "([a-z-]+)"', actions.split("Presets:")[0], re.M)
+    )
 
 
 def test_reference_matches_the_message():
