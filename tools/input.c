@@ -86,7 +86,7 @@ static gboolean check_file(Input *input, GError **error)
         return TRUE;
     if (status.st_size == 0)
         return fail(error, "%s: the file is empty", input->label);
-    guint8 header[28] = {0};
+    _Alignas(guint32) guint8 header[28] = {0};
     FILE *file = g_fopen(input->path, "rb");
     gboolean whole = file && fread(header, sizeof header, 1, file) == 1;
     if (file)
@@ -94,7 +94,7 @@ static gboolean check_file(Input *input, GError **error)
     input->is_aiff = memcmp(header, "FORM", 4) == 0;
     guint64 stated = 0;
     if (whole && memcmp(header, "RF64", 4) == 0)
-        stated = GST_READ_UINT64_LE(header + 20);
+        stated = GST_READ_UINT32_LE(header + 20) | (guint64)GST_READ_UINT32_LE(header + 24) << 32;
     else if (whole && memcmp(header, "RIFF", 4) == 0 &&
              (GST_READ_UINT32_LE(header + 4) + 0x10000) % 0x80000000U > 0x20000)
         stated = GST_READ_UINT32_LE(header + 4);

@@ -10,7 +10,7 @@
 enum { PIECE = 256, MOST_ROUNDS = 1000 };
 /* A tenth of the sampling error of one entry of the global system (eq. 17). */
 static const double TOLERANCE = 0.05;
-static const float MOST_TURN = 0.5F;
+static const float MOST_TURN = 0.5F, LEAN = 0.2F;
 
 BssBatch *bss_batch_new(BssArena *arena, const BssSettings *settings)
 {
@@ -137,16 +137,41 @@ static float compare(BssBatch *batch, float *cosine)
 }
 
 /* The pauses of a very peaky source show the others best, and a steeper tanh looks at them. */
-static void choose(BssBatch *batch)
+static void choose(BssBatch *batch, float lean)
 {
     static const float laplacian_kappa = 0.16F, rise = 20, steepest = 3;
     BssEquation *equation = &batch->equation;
-    bss_equation_choose(equation, batch->wanted, &batch->moments, 0);
+    bss_equation_choose(equation, batch->wanted, &batch->moments, lean);
     if (batch->wanted != BSS_PHI_AUTO || equation->symmetric)
         return;
     for (int i = 0; i < equation->n; i++)
         equation->steeper[i] =
             fminf(fmaxf(rise * (batch->moments.kappas[i] - laplacian_kappa), 0), steepest);
+}
+
+static bool iterate(BssBatch *batch, const float *const *inputs, size_t frames, BssMatrix *b,
+                    int rounds, float lean, const atomic_bool *cancelled)
+{
+    int n = batch->equation.n;
+    measure(batch, &batch->equation, inputs, frames, b);
+    bss_matrix_diagonal(&batch->last_step, n, 0);
+    float gain = 1;
+    for (int round = 0; round < rounds && !(cancelled && *cancelled); round++) {
+        /* An output on the line between two functions could swap them for ever. */
+        if (round < MOST_ROUNDS / 20)
+            choose(batch, lean);
+        measure(batch, &batch->equation, inputs, frames, b);
+        if (rescale(batch, b) > 0.5F)
+            continue;
+        bss_newton_step(&batch->equation, &batch->moments, &batch->moments, &batch->step);
+        float cosine = 0;
+        if (compare(batch, &cosine) < TOLERANCE / sqrt((double)frames))
+            return true; /* step 4 */
+        /* Sources that are not quite independent make the full step overshoot. */
+        gain = cosine < -0.3F ? gain * 0.6F : fminf(gain * 1.15F, 1);
+        bss_matrix_advance(b, &batch->step, n, gain, MOST_TURN); /* step 3 */
+    }
+    return false;
 }
 
 bool bss_batch_solve(BssBatch *batch, const float *const *inputs, size_t frames, BssMatrix *b,
@@ -160,25 +185,10 @@ bool bss_batch_solve(BssBatch *batch, const float *const *inputs, size_t frames,
         return false;
     if (fresh)
         whiten(batch, inputs, frames, b);
-    measure(batch, &batch->equation, inputs, frames, b);
-    bss_matrix_diagonal(&batch->last_step, n, 0);
-    float gain = 1;
-    for (int round = 0; round < MOST_ROUNDS && !(cancelled && *cancelled); round++) {
-        /* An output on the line between two functions could swap them for ever. */
-        if (round < MOST_ROUNDS / 20)
-            choose(batch);
-        measure(batch, &batch->equation, inputs, frames, b);
-        if (rescale(batch, b) > 0.5F)
-            continue;
-        bss_newton_step(&batch->equation, &batch->moments, &batch->moments, &batch->step);
-        float cosine = 0;
-        if (compare(batch, &cosine) < TOLERANCE / sqrt((double)frames))
-            return true; /* step 4 */
-        /* Sources that are not quite independent make the full step overshoot. */
-        gain = cosine < -0.3F ? gain * 0.6F : fminf(gain * 1.15F, 1);
-        bss_matrix_advance(b, &batch->step, n, gain, MOST_TURN); /* step 3 */
-    }
-    return false;
+    /* Peaky sources first. The cube would settle on a flat mixture of them, as it does in EEG. */
+    if (fresh && batch->wanted == BSS_PHI_AUTO)
+        iterate(batch, inputs, frames, b, MOST_ROUNDS / 20, LEAN, cancelled);
+    return iterate(batch, inputs, frames, b, MOST_ROUNDS, 0, cancelled);
 }
 
 bool bss_solve(const BssSettings *settings, const float *const *inputs, size_t frames,
