@@ -17,6 +17,9 @@ static void report(const char *name, GstHarness *harness, int channels, int filt
     for (int c = 0; c < channels; c++)
         for (int t = 0; t < RATE; t++)
             noise->planes[c][t] = (float)g_random_double_range(-0.1, 0.1);
+    GstAudioInfo info;
+    gst_audio_info_set_format(&info, GST_AUDIO_FORMAT_F32, RATE, channels, NULL);
+    gst_harness_set_src_caps(harness, gst_audio_info_to_caps(&info));
     gst_harness_set_drop_buffers(harness, TRUE);
     clock_t start = clock();
     for (int t = 0; t < SECONDS * RATE; t += BUFFER) {
@@ -41,7 +44,6 @@ static void bench_ours(int channels)
     g_autoptr(GstHarness) harness = gst_harness_new("bssdemix");
     g_object_set(harness->element, "filters-location", PATH, "adapt", FALSE, "suppression", 0.0,
                  NULL);
-    rig_set_caps(harness, RATE, channels);
     report("**bssdemix**", harness, channels, channels * channels);
     g_unlink(PATH);
 }
@@ -58,7 +60,6 @@ static void bench_theirs(int channels)
     g_autoptr(GstHarness) harness = gst_harness_new("audiofirfilter");
     g_object_set(harness->element, "kernel", kernel, NULL);
     g_value_array_free(kernel);
-    rig_set_caps(harness, RATE, channels);
     report("audiofirfilter", harness, channels, channels);
 }
 
