@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "failure.h"
+#include "wav.h"
 
 /* FLAC files of 16 frames, in which each channel holds its own number. */
 static const char *const NUMBERED_FLAC[] = {
@@ -42,10 +43,12 @@ static GstPadProbeReturn open_segment(GstPad *pad, GstPadProbeInfo *info, gpoint
     return GST_PAD_PROBE_OK;
 }
 
-/* In Ogg, FLAC's timestamps come one frame late, and the decoder would cut the last frame off. */
-static void keep_last_frame(GstBin *pipeline, GstBin *parent, GstElement *element, gpointer data)
+static void keep_the_end(GstBin *pipeline, GstBin *parent, GstElement *element, const Input *input)
 {
-    (void)pipeline, (void)parent, (void)data;
+    (void)pipeline, (void)parent;
+    if (input->wav_frames && g_str_equal(G_OBJECT_TYPE_NAME(element), "GstWavParse"))
+        g_object_set(element, "ignore-length", TRUE, NULL);
+    /* In Ogg, FLAC's timestamps come one frame late, and the decoder would cut the last one off. */
     if (g_str_equal(G_OBJECT_TYPE_NAME(element), "GstFlacDec"))
         gst_pad_add_probe(GST_AUDIO_DECODER_SINK_PAD(element), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
                           open_segment, NULL, NULL);
@@ -73,8 +76,7 @@ static gboolean truncated(const Input *input, double share, GError **error)
                                   input->label, MIN(100 * share, 99));
 }
 
-/* GStreamer reads a WAV file that was cut short as if it were whole. Recorders that do not know the
- * length put 0 or about 2 or 4 GB. */
+/* GStreamer reads a WAV file that was cut short as if it were whole. */
 static gboolean check_file(Input *input, GError **error)
 {
     GStatBuf status;
@@ -96,8 +98,10 @@ static gboolean check_file(Input *input, GError **error)
     if (whole && memcmp(header, "RF64", 4) == 0)
         stated = GST_READ_UINT32_LE(header + 20) | (guint64)GST_READ_UINT32_LE(header + 24) << 32;
     else if (whole && memcmp(header, "RIFF", 4) == 0 &&
-             (GST_READ_UINT32_LE(header + 4) + 0x10000) % 0x80000000U > 0x20000)
+             wav_is_length(GST_READ_UINT32_LE(header + 4)))
         stated = GST_READ_UINT32_LE(header + 4);
+    if (memcmp(header + 8, "WAVE", 4) == 0 && status.st_size > G_MAXINT32)
+        input->wav_frames = wav_frames(input->path, status.st_size);
     /* Some writers count the eight bytes before the length too. */
     return stated <= (guint64)status.st_size ||
            truncated(input, (double)status.st_size / (double)stated, error);
@@ -141,7 +145,7 @@ static gboolean start(Input *input, const char *uri, GError **error)
     g_object_set(decoder, "uri", uri, "caps", sound, "expose-all-streams", FALSE, NULL);
     g_object_set(input->sink, "sync", FALSE, "max-buffers", 32U, "enable-last-sample", FALSE, NULL);
     g_signal_connect(decoder, "autoplug-continue", G_CALLBACK(note_type), input);
-    g_signal_connect(input->pipeline, "deep-element-added", G_CALLBACK(keep_last_frame), NULL);
+    g_signal_connect(input->pipeline, "deep-element-added", G_CALLBACK(keep_the_end), input);
     g_signal_connect(decoder, "pad-added", G_CALLBACK(link_stream), input);
     g_signal_connect(decoder, "no-more-pads", G_CALLBACK(note_all_streams), input);
     gst_element_set_state(input->pipeline, GST_STATE_PLAYING);
@@ -162,6 +166,9 @@ static gboolean start(Input *input, const char *uri, GError **error)
     gint64 duration = -1;
     gst_element_query_duration(input->pipeline, GST_FORMAT_TIME, &duration);
     input->duration = duration > 0 ? (GstClockTime)duration : GST_CLOCK_TIME_NONE;
+    if (input->wav_frames)
+        input->duration =
+            gst_util_uint64_scale_int(input->wav_frames, GST_SECOND, input->info.rate);
     return TRUE;
 }
 
@@ -182,8 +189,9 @@ static Input *open_as_decoded(const char *name, int stream, gboolean salvage, GE
         return NULL;
     g_autofree char *real = input->path ? realpath(input->path, NULL) : NULL;
     g_autofree char *uri = is_uri ? g_strdup(name) : gst_filename_to_uri(real ? real : name, error);
-    /* If aiffparse may pull, its thread races with decodebin, and one run in fifty hangs. */
-    if (uri && input->is_aiff) {
+    /* If aiffparse may pull, its thread races with decodebin, and one run in fifty hangs. If
+     * wavparse may, ignore-length loses the last frames. */
+    if (uri && (input->is_aiff || input->wav_frames)) {
         g_autofree char *pulled = uri;
         uri = g_strconcat("push", pulled, NULL);
     }
@@ -264,8 +272,12 @@ static gboolean take_sample(Input *input, GError **error)
     GstAudioBuffer samples;
     if (gst_buffer_get_size(buffer) &&
         gst_audio_buffer_map(&samples, meta ? &meta->info : &info, buffer, GST_MAP_READ)) {
-        gst_adapter_push(input->ready,
-                         convert_run(&input->convert, samples.planes, samples.n_samples));
+        gsize frames = samples.n_samples;
+        if (input->wav_frames) /* the chunks that follow the sound come as more of it */
+            frames = MIN(frames, input->wav_frames - input->decoded);
+        input->decoded += frames;
+        if (frames)
+            gst_adapter_push(input->ready, convert_run(&input->convert, samples.planes, frames));
         gst_audio_buffer_unmap(&samples);
     }
     return TRUE;

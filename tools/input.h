@@ -13,7 +13,8 @@ typedef struct {
     int stream;
     gint streams, counted; /* of sound, in the whole file; and whether that is all */
     GstAudioInfo info;
-    GstClockTime duration; /* as the file says, or NONE */
+    GstClockTime duration;       /* as the file says, or NONE */
+    guint64 wav_frames, decoded; /* in a WAV file of more than 2 GB, or 0; and so far */
     gboolean is_aiff, is_flac, is_exact, has_picture, salvage, ended;
 
     GstElement *pipeline, *sink;

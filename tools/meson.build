@@ -12,6 +12,7 @@ command = executable('bssdemix',
   'summary.c',
   'target.c',
   'tracks.c',
+  'wav.c',
   c_args: '-DVERSION="@0@"'.format(meson.project_version()),
   dependencies: [
     elements_dep,

@@ -9,7 +9,10 @@ static double cpu_seconds(double *peak_mb)
 {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    *peak_mb = (double)usage.ru_maxrss / 1024;
+    /* ru_maxrss would be the peak of the program that started this one. */
+    g_autofree char *status = NULL;
+    g_assert_true(g_file_get_contents("/proc/self/status", &status, NULL, NULL));
+    *peak_mb = g_ascii_strtod(strstr(status, "VmHWM:") + strlen("VmHWM:"), NULL) / 1024;
     return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
            (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }

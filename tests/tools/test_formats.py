@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Files as people have them give the clean file's result, in the file's own channel order."""
 
+import os
 import struct
 import subprocess
 from pathlib import Path
@@ -159,3 +160,26 @@ def test_the_element_feeds_an_encoder_in_order_or_not_at_all(channels):
         assert abs(read("out.flac") - clean).max() < 1e-3
     else:
         assert done.returncode and "channel-mask" in done.stderr
+
+
+@pytest.mark.skipif("BSSDEMIX_SANITIZER" in os.environ, reason="too slow under a sanitizer")
+@pytest.mark.parametrize("kind", ["RIFF", "RF64", "unfinished"])
+def test_wav_of_more_than_2_gb(kind):
+    channels, frames = 32, 8_500_000
+    size = frames * channels * 8
+    tail = b"" if kind == "unfinished" else b"junk" + struct.pack("<I", 1000) + bytes(1000)
+    form = b"fmt " + struct.pack("<IHHIIHH", 16, 3, channels, 8000, 8000 * 256, 256, 64)
+    if kind == "RF64":
+        sizes = struct.pack("<IQQQI", 28, size + 72 + len(tail), size, frames, 0)
+        header = b"RF64\xff\xff\xff\xffWAVEds64" + sizes + form + b"data\xff\xff\xff\xff"
+    else:
+        whole, data = (size + 36 + len(tail), size) if tail else (0, 0)
+        header = b"RIFF" + struct.pack("<I", whole) + b"WAVE" + form
+        header += b"data" + struct.pack("<I", data)
+    with open("sparse.wav", "wb") as file:
+        file.write(header)
+        file.seek(size - 256, os.SEEK_CUR)
+        file.write(np.full(channels, 0.25).tobytes() + tail)
+    succeed("sparse.wav", "-o", "out.flac", "--input-channels=0,1", "--adapt=false", *QUICK)
+    output = read("out.flac")
+    assert output.shape == (2, frames) and output[0, -1] == 0.25
