@@ -12,6 +12,7 @@ from files import RATE, describe, ffmpeg, read, refuse, succeed, take, write
 
 from product import ENVIRONMENT
 
+SANITIZED = "BSSDEMIX_SANITIZER" in os.environ  # and so too slow for every case
 QUICK = ("--algorithm=easi", "--learn-ahead=3000", "--force")
 
 
@@ -94,7 +95,7 @@ def write_clean(channels):
     return steps / 128
 
 
-@pytest.mark.parametrize("channels", [2, 3, 4, 6, 8, 16])
+@pytest.mark.parametrize("channels", [2, 8] if SANITIZED else [2, 3, 4, 6, 8, 16])
 def test_lossless(channels):
     clean = write_clean(channels)
     succeed("float-source.wav", "-o", "expected.wav", *QUICK)
@@ -162,7 +163,7 @@ def test_the_element_feeds_an_encoder_in_order_or_not_at_all(channels):
         assert done.returncode and "channel-mask" in done.stderr
 
 
-@pytest.mark.skipif("BSSDEMIX_SANITIZER" in os.environ, reason="too slow under a sanitizer")
+@pytest.mark.skipif(SANITIZED, reason="too slow under a sanitizer")
 @pytest.mark.parametrize("kind", ["RIFF", "RF64", "unfinished"])
 def test_wav_of_more_than_2_gb(kind):
     channels, frames = 32, 8_500_000
