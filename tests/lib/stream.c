@@ -32,10 +32,16 @@ static BssSettings random_settings(GRand *random, int trial)
     return s;
 }
 
+#ifdef __SANITIZE_THREAD__
+enum { TRIALS = 15 }; /* each algorithm with each learn-ahead, once */
+#else
+enum { TRIALS = 30 };
+#endif
+
 static void test_cuts_and_threads_do_not_matter(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
-    for (int trial = 0; trial < 30; trial++) {
+    for (int trial = 0; trial < TRIALS; trial++) {
         BssSettings settings = random_settings(random, trial);
         g_autoptr(Audio) input =
             speech(settings.channels, settings.rate, MIN(7 * settings.rate, 100000) + trial);
