@@ -260,6 +260,11 @@ BSS_API bool bss_recording_save(BssRecording *recording, const char *path, BssEr
  * BSS_ERROR_MEMORY or BSS_ERROR_STOPPED, and may be run again. */
 BSS_API bool bss_recording_survey(BssRecording *recording, const BssTrack *tracks, BssError *error);
 
+/* Has pass two write aligned outputs from the `start` of the findings on, so that they lack nothing
+ * of a track that begins before track 0. Those frames have positions below 0, and are not among the
+ * `frames` of the findings. */
+BSS_API void bss_recording_keep_lead_in(BssRecording *recording);
+
 /* Pass two. Each run gives the same samples. */
 BSS_API bool bss_recording_separate(BssRecording *recording, BssError *error);
 

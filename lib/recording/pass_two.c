@@ -209,10 +209,11 @@ static void run(Pass *p, BssFindings *findings)
     bss_client_progress(p->client, 1);
 }
 
-bool bss_pass_two(const BssSchedule *schedule, BssClient *client, BssDemixer *demixer,
+bool bss_pass_two(const BssSchedule *schedule, BssClient *client, BssDemixer *demixer, bool lead_in,
                   BssFindings *findings, BssEdits *edits)
 {
     const BssSettings *s = &client->setup->settings;
+    int64_t first = findings->aligned && lead_in ? schedule->start : 0;
     BssArena arena = {0};
     Pass *p = BSS_NEW(&arena, Pass, 1);
     if (p) {
@@ -234,6 +235,7 @@ bool bss_pass_two(const BssSchedule *schedule, BssClient *client, BssDemixer *de
                               .output = o,
                               .channel = channel,
                               .clock = findings->aligned ? NULL : &schedule->clocks[channel],
+                              .first = first,
                               .frames = findings->frames[o],
                               .start = schedule->start});
             BssSplicerSetup splicing = {
@@ -241,7 +243,7 @@ bool bss_pass_two(const BssSchedule *schedule, BssClient *client, BssDemixer *de
                 .retimer = &p->retimer,
                 .clocks = schedule->clocks,
                 .channels = s->sources < s->channels ? UINT64_MAX : UINT64_C(1) << channel,
-                .start = findings->aligned ? 0 : schedule->start,
+                .start = findings->aligned ? first : schedule->start,
                 .sink = findings->aligned ? &p->restorers[o] : NULL,
                 .splices = &edits->outputs[o]};
             p->splicers[o] = bss_splicer_new(&arena, &edits->arena, &splicing);

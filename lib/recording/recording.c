@@ -22,7 +22,7 @@ struct BssRecording {
     BssFilterFile loaded; /* no outputs if there is none */
     BssSchedule schedule;
     BssEdits edits;
-    bool surveyed;
+    bool surveyed, keeps_lead_in;
     BssDemixer *demixer; /* from the last pass two, or else one that has heard nothing */
     bool fresh;          /* the latter */
 };
@@ -184,6 +184,11 @@ static bool prepare_demixer(BssRecording *r, BssError *error)
            pipeline->core->ops->load(pipeline->core, &schedule->matrix, error);
 }
 
+void bss_recording_keep_lead_in(BssRecording *r)
+{
+    r->keeps_lead_in = true;
+}
+
 bool bss_recording_separate(BssRecording *r, BssError *error)
 {
     if (!r->surveyed)
@@ -192,7 +197,8 @@ bool bss_recording_separate(BssRecording *r, BssError *error)
         return false;
     clear_edits(r);
     BssClient client = bss_client_enter(&r->setup, r->schedule.tracks);
-    bool done = bss_pass_two(&r->schedule, &client, r->demixer, &r->schedule.findings, &r->edits);
+    bool done = bss_pass_two(&r->schedule, &client, r->demixer, r->keeps_lead_in,
+                             &r->schedule.findings, &r->edits);
     return bss_client_leave(&client, error) &&
            (done || bss_fail(error, BSS_ERROR_MEMORY, "not enough memory for pass two"));
 }

@@ -57,7 +57,7 @@ void bss_restorer_add(BssRestorer *r, int64_t time, const float *samples, int co
 {
     if (!r->block) {
         int64_t position = r->clock ? (int64_t)bss_clock_position(r->clock, (double)time) : time;
-        int early = bss_up_to(-position, count);
+        int early = bss_up_to(r->first - position, count);
         bss_client_write(r->client, r->output, position + early, samples + early,
                          bss_up_to(r->frames - position, count) - early);
         return;

@@ -13,6 +13,7 @@ typedef struct {
     BssRetimer *retimer;
     int output, channel;
     const BssClock *clock;
+    int64_t first; /* the position of the first frame: below 0 only with no `clock` */
     int64_t frames, written;
 
     /* For a clock that is not steady. */
@@ -22,7 +23,7 @@ typedef struct {
     float **block;
 } BssRestorer;
 
-/* With no `clock`, the output stays on the timeline, from its frame 0 on. */
+/* With no `clock`, the output stays on the timeline. */
 BssRestorer bss_restorer_new(BssArena *arena, BssRestorer wanted);
 
 /* Takes the output's next frames, which are for `time`, and writes what is ready. */

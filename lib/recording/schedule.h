@@ -38,8 +38,8 @@ typedef struct {
 } BssEdits;
 
 /* `demixer` has heard nothing. Sets the kinds in `findings`, and fills `edits`, which is empty.
- * False if memory ran out. */
-bool bss_pass_two(const BssSchedule *schedule, BssClient *client, BssDemixer *demixer,
+ * With `lead_in`, aligned outputs start with the schedule. False if memory ran out. */
+bool bss_pass_two(const BssSchedule *schedule, BssClient *client, BssDemixer *demixer, bool lead_in,
                   BssFindings *findings, BssEdits *edits);
 
 /* The track whose timing an output has, where there is one output for each. */

@@ -2,11 +2,13 @@
 """Sound keeps its place in time, whatever is missing before it."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from files import (
+    COMMAND,
     RATE,
     ffmpeg,
     lag,
@@ -143,14 +145,55 @@ def test_separate_recorders_keep_their_own_timing(recorders):
 def test_align(recorders):
     words = "--align", "--bypass", "--adapt=false", "--force", "-o", "out.wav"
     mixture = take(2, 24, together=False).mixture
-    assert "left out" not in succeed("anna.wav", "ben.wav", *words, "--split", "parts")
+    assert "lead-in" not in succeed("anna.wav", "ben.wav", *words, "--split", "parts")
     for track in read_wav("out.wav")[1], read_wav("parts/ben.wav")[0]:
         for span in np.s_[4 * RATE : 6 * RATE], np.s_[21 * RATE : 23 * RATE]:
             assert abs(lag(track[span], mixture[1, span])) <= RATE // 1000
     assert np.array_equal(read_wav("parts/anna.wav")[0, : 24 * RATE], mixture[0])
     summary = succeed("ben.wav", "anna.wav", *words, "--report", "page.html")
-    assert re.search(r"anna starts 3.25\d s before ben.* first 3.25\d s are left out", summary)
+    assert re.search(r"anna starts 3.25\d s before ben", summary)
     assert abs(lag(read_wav("out.wav")[1, :RATE], mixture[0, LATE : LATE + RATE])) <= RATE // 1000
+
+
+def test_align_keeps_what_comes_before_the_first_input(recorders):
+    write("out.lead-in.wav", noise())
+    summary = succeed("ben.wav", "anna.wav", "--align", "-o", "out.wav", "--split", "parts", "-f")
+    assert re.search(r"3.25\d s before that are in parts/anna.lead-in.wav, out.lead-in-2", summary)
+    assert np.array_equal(read_wav("out.lead-in.wav"), noise())
+    assert not Path("parts/ben.lead-in.wav").exists()
+    early = read_wav("out.lead-in-2.wav")
+    assert np.array_equal(early[1:], read_wav("parts/anna.lead-in.wav"))
+    assert abs(early.shape[1] - LATE) <= RATE // 500 and not early[0, : -RATE // 20].any()
+    joined = np.concatenate([early[1], read_wav("out.wav")[1]])
+    own = resample_poly(recorders[0], 8001, 8000)
+    for span in np.s_[:LATE], np.s_[LATE : 3 * LATE]:
+        assert abs(lag(joined[span], own[span])) <= 2
+        assert joined[span].std() > 0.9 * own[span].std()
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "channels"),
+    [
+        ("ben.wav anna.wav --align -o out.flac", "out.lead-in.flac", 2),
+        ("ben.wav anna.wav --align -o -", "ben.lead-in.wav", 2),
+        ("ben.wav anna.wav --align --mix mix.flac", "mix.lead-in.wav", 2),
+        ("ben.wav hushed.wav --align -o out.wav", None, 0),
+        ("ben.wav anna.wav --align --solo=0 -o out.wav", None, 0),
+    ],
+)
+def test_every_kind_of_output_has_its_lead_in(recorders, words, name, channels):
+    if "mkv" in words:
+        ffmpeg(
+            *"-f lavfi -i testsrc=d=20:s=32x32:r=1 -i ben.wav -c:v mjpeg -c:a copy ben.mkv".split()
+        )
+    write("hushed.wav", np.pad(read_wav("anna.wav")[0, LATE:], (LATE, 0)))
+    with open("piped", "wb") as piped:
+        subprocess.run([COMMAND, *words.split(), "--adapt=false", "-q"], stdout=piped, check=True)
+    assert [path.name for path in Path().glob("*lead-in*")] == [name] * bool(name)
+    if name:
+        early = read(name)
+        assert len(early) == channels and abs(early.shape[1] - LATE) <= RATE // 500
+        assert early[-1].std() > 0.7 * recorders[0][:LATE].std()
 
 
 def test_align_leaves_a_picture_with_its_sound(recorders):

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "align.h"
 
-/* Less than this holds no word, and is not worth a change of the outputs' start. */
-static const double LEAST_LEAD_SECONDS = 0.05;
-
 gboolean align_to_earliest(Tracks *tracks, const BssRecording *recording)
 {
     const BssFindings *findings = bss_recording_findings(recording);

@@ -5,6 +5,7 @@
 
 #include "align.h"
 #include "failure.h"
+#include "lead_in.h"
 #include "mix/mix.h"
 #include "progress.h"
 #include "report/facts.h"
@@ -24,7 +25,7 @@ typedef struct {
     const Options *options;
     Tracks tracks;
     Targets targets;
-    GArray *plans;
+    GArray *plans, *lead_ins;
     const Target *report, *facts, *mix, *filters;
     GPtrArray *labels; /* a Target for each name */
     double lowered_db;
@@ -132,17 +133,21 @@ static void clear_pass(Job *job)
     g_clear_pointer(&job->summary, summary_free);
 }
 
+static Output *open_output(Job *job, const Plan *plan, GError **error)
+{
+    Output *output = plan->container->open(plan, (float)pow(10, -job->lowered_db / 20), error);
+    if (output)
+        g_ptr_array_add(job->outputs, output);
+    return output;
+}
+
 static gboolean start_pass(Job *job, GError **error)
 {
     const Tracks *tracks = &job->tracks;
     clear_pass(job);
     job->summary = summary_new(tracks, job->options, separator_recording(job->separator));
-    for (guint n = 0; n < job->plans->len && !*error; n++) {
-        const Plan *plan = &g_array_index(job->plans, Plan, n);
-        Output *output = plan->container->open(plan, (float)pow(10, -job->lowered_db / 20), error);
-        if (output)
-            g_ptr_array_add(job->outputs, output);
-    }
+    for (guint n = 0; n < job->plans->len && !*error; n++)
+        open_output(job, &g_array_index(job->plans, Plan, n), error);
     if (job->report && !*error) {
         job->inputs = planes_new(tracks->used);
         job->before = sketch_new(tracks->rate, tracks->used);
@@ -185,7 +190,8 @@ static gboolean survey(Job *job, GError **error)
         !separator_survey(job->separator, error))
         return FALSE;
     align_tracks(&job->tracks, recording);
-    return TRUE;
+    return lead_in_plan(job->lead_ins, job->plans, job->mix, &job->targets, &job->tracks,
+                        job->separator, error);
 }
 
 /* Pass two, to the last frame of the outputs. */
@@ -195,6 +201,10 @@ static gboolean run_pass(Job *job, GError **error)
         start_pass(job, error) && separator_run(job->separator, job->summary, deliver, job, error);
     for (guint n = 0; going && n < job->outputs->len; n++)
         going = output_finish(job->outputs->pdata[n], error);
+    for (guint n = 0; going && n < job->lead_ins->len; n++) {
+        Output *output = open_output(job, &g_array_index(job->lead_ins, Plan, n), error);
+        going = output && lead_in_write(output, &job->tracks, job->separator, error);
+    }
     return going;
 }
 
@@ -223,6 +233,7 @@ static gboolean write_the_rest(Job *job, GError **error)
 {
     const Options *options = job->options;
     Summary *summary = job->summary;
+    summary->lead_ins = job->lead_ins;
     summary->lowered_db = job->lowered_db;
     summary_finish(summary);
     if (job->mix &&
@@ -243,6 +254,7 @@ gboolean job_run(const Options *options, GError **error)
     job->options = options;
     job->targets = targets_new(options->force);
     job->plans = g_array_new(FALSE, FALSE, sizeof(Plan));
+    job->lead_ins = g_array_new(FALSE, FALSE, sizeof(Plan));
     job->labels = g_ptr_array_new();
     job->outputs = g_ptr_array_new_with_free_func((GDestroyNotify)output_free);
     gboolean done = tracks_open(&job->tracks, options, error) && open_targets(job, error) &&
@@ -258,6 +270,7 @@ gboolean job_run(const Options *options, GError **error)
     g_ptr_array_unref(job->outputs);
     g_ptr_array_unref(job->labels);
     g_array_unref(job->plans);
+    g_array_unref(job->lead_ins);
     targets_clear(&job->targets);
     tracks_clear(&job->tracks);
     return done;

@@ -4,6 +4,7 @@ command_sources = files(
   'failure.c',
   'files.c',
   'job.c',
+  'lead_in.c',
   'main.c',
   'mix/levels.c',
   'mix/loudness.c',

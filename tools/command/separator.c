@@ -22,7 +22,7 @@ struct Separator {
     GError **error; /* of the call that the library calls back from */
 
     /* Of pass two. An output waits in the spool while it is ahead of the others. */
-    Spool outputs;
+    Spool outputs, lead_in;
     gboolean keeps_outputs; /* to the end, for separator_output */
     gint64 written[BSS_MAX_CHANNELS], delivered;
     Summary *summary;
@@ -79,8 +79,13 @@ static bool write_output(void *data, int output, int64_t position, const float *
     Separator *s = data;
     if (output >= tracks_outputs(s->tracks))
         return true;
+    gint64 start = bss_recording_findings(s->recording)->start;
+    size_t early = CLAMP(-position, 0, (gint64)frames);
+    if (early && !spool_write(&s->lead_in, output, position - start, samples, early, s->error))
+        return false;
     s->written[output] = position + (gint64)frames;
-    return spool_write(&s->outputs, output, position, samples, frames, s->error) &&
+    return spool_write(&s->outputs, output, position + (gint64)early, samples + early,
+                       frames - early, s->error) &&
            deliver_ready(s);
 }
 
@@ -105,6 +110,7 @@ Separator *separator_new(Tracks *tracks, const Options *options, Progress *progr
                      .progress = progress,
                      .inputs.file = -1,
                      .outputs.file = -1,
+                     .lead_in.file = -1,
                      .keeps_outputs = options->mix || options->report,
                      .block = planes_new(tracks->channels)};
     BssRecordingSetup best = bss_recording_default(tracks->rate, tracks->used);
@@ -141,6 +147,7 @@ void separator_free(Separator *s)
     bss_recording_free(s->recording);
     spool_close(&s->inputs);
     spool_close(&s->outputs);
+    spool_close(&s->lead_in);
     g_free(s->block);
     g_free(s);
 }
@@ -198,8 +205,11 @@ gboolean separator_run(Separator *s, Summary *summary, Deliver *deliver, void *d
     s->delivered = 0;
     memset(s->written, 0, sizeof s->written);
     spool_close(&s->outputs);
-    if (!spool_open(&s->outputs, tracks_outputs(s->tracks), error))
+    spool_close(&s->lead_in);
+    if (!spool_open(&s->outputs, tracks_outputs(s->tracks), error) ||
+        !spool_open(&s->lead_in, tracks_outputs(s->tracks), error))
         return FALSE;
+    bss_recording_keep_lead_in(s->recording);
     if (!s->keeps_outputs)
         spool_open_window(&s->outputs);
     BssError cause;
@@ -228,6 +238,11 @@ Signal separator_output(const Separator *s, int output)
 {
     int track = s->tracks->aligned ? -1 : tracks_source_of(s->tracks, output);
     return (Signal){&s->outputs, output, 0, s->recording, track};
+}
+
+const Spool *separator_lead_in(const Separator *s)
+{
+    return &s->lead_in;
 }
 
 /* The library writes to a path, and a target has none. */

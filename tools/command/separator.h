@@ -34,4 +34,7 @@ gboolean separator_inputs(const Separator *separator, float *const *planes, int 
 Signal separator_input(const Separator *separator, int input);
 Signal separator_output(const Separator *separator, int output);
 
+/* After pass two: the aligned outputs, from the earliest track's start to their own. */
+const Spool *separator_lead_in(const Separator *separator);
+
 gboolean separator_save(Separator *separator, const Target *target, GError **error);

@@ -5,6 +5,9 @@
 #include "options.h"
 #include "read/input.h"
 
+/* Less than this, before the first input's start, holds no word. */
+#define LEAST_LEAD_SECONDS 0.05
+
 typedef struct {
     const Input *input; /* NULL for a source that belongs to no one input */
     int channel;        /* of that input */

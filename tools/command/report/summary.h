@@ -35,8 +35,9 @@ typedef struct {
     SourceFigures source[BSS_MAX_CHANNELS];
     InputFigures input[BSS_MAX_CHANNELS];
     guint64 non_finite;
-    double lowered_db; /* so that the outputs fit under full scale */
-    double limited_db; /* the most by which a peak of the mix was */
+    const GArray *lead_ins; /* of Plan */
+    double lowered_db;      /* so that the outputs fit under full scale */
+    double limited_db;      /* the most by which a peak of the mix was */
 } Summary;
 
 /* After pass one. */

@@ -5,8 +5,9 @@
 
 #include "failure.h"
 #include "timeline.h"
+#include "write/plan.h"
 
-/* Less than this, before the first input's start, holds no word. */
+/* Less than this holds no word. */
 static const double NOTABLE_SECONDS = 0.05;
 
 static void append_slips(GString *text, const BssRecording *recording, int i, int rate)
@@ -47,10 +48,6 @@ static char *describe(const BssRecording *recording, const Tracks *tracks, int i
         g_string_append_printf(text, ", and its clock runs %.1f ppm %s.", fabs(drift),
                                drift > 0 ? "fast" : "slow");
     append_slips(text, recording, i, tracks->rate);
-    if (findings->aligned && findings->input[i].offset_seconds < -NOTABLE_SECONDS)
-        g_string_append_printf(
-            text, " Its first %.3f s are left out; make it the first input to keep them.",
-            -findings->input[i].offset_seconds);
     return g_string_free(text, FALSE);
 }
 
@@ -59,12 +56,29 @@ static void remark_on_start(const Summary *summary, GPtrArray *remarks)
     const Tracks *tracks = summary->tracks;
     const Options *options = summary->options;
     double lead = timeline_lead(summary->recording, tracks);
-    if (lead > NOTABLE_SECONDS &&
+    if (lead > LEAST_LEAD_SECONDS &&
         (tracks->aligned || options->labels || options->mix || options->report))
         g_ptr_array_add(
             remarks, g_strdup_printf("%s start with the earliest track, %.3f s before %s.",
                                      tracks->aligned ? "The results" : "Labels, mix and talk times",
                                      lead, tracks->channel[tracks->picks[0]].label));
+}
+
+static void remark_on_lead_in(const Summary *summary, GPtrArray *remarks)
+{
+    const Tracks *tracks = summary->tracks;
+    const GArray *plans = summary->lead_ins;
+    double seconds = (double)-bss_recording_findings(summary->recording)->start / tracks->rate;
+    if (!tracks->aligned || seconds <= LEAST_LEAD_SECONDS)
+        return;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "The results start with %s. The %.3f s before that are",
+                    tracks->channel[tracks->picks[0]].label, seconds);
+    for (guint n = 0; n < plans->len; n++)
+        g_string_append_printf(text, "%s %s", n ? "," : " in",
+                               g_array_index(plans, Plan, n).target->label);
+    g_string_append(text, plans->len ? "." : " left out.");
+    g_ptr_array_add(remarks, g_string_free(text, FALSE));
 }
 
 void timing_remarks(const Summary *summary, GPtrArray *remarks)
@@ -86,4 +100,5 @@ void timing_remarks(const Summary *summary, GPtrArray *remarks)
                                             tracks->channel[tracks->picks[i]].label));
     }
     remark_on_start(summary, remarks);
+    remark_on_lead_in(summary, remarks);
 }

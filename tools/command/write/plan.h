@@ -20,6 +20,7 @@ struct Plan {
     int first, count;      /* of the separator's outputs */
     const Input *original; /* whose rate, format and length it gets, or NULL for those of the mix */
     guint64 channel_mask;  /* or 0 */
+    gboolean bare;         /* it gets no metadata, whose times would be wrong */
 };
 
 /* By the extension of a name, or NULL. Standard output is WAV. */

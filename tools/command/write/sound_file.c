@@ -70,9 +70,9 @@ Output *sound_file_open(const Plan *plan, float gain, GError **error)
     if (!output || !output_add_stream(output, flac ? codec_for_flac(&shape) : codec_for_wav(&shape),
                                       &feed, error))
         return NULL;
-    if (flac)
+    if (flac && !plan->bare)
         describe_flac(output, plan_media(plan), tracks, plan->count, shape.rate);
-    else
+    else if (!plan->bare)
         output->chunks = broadcast_chunks(plan_media(plan), tracks, plan->count, shape.rate);
     return output_start(output, NULL, error) ? g_steal_pointer(&output) : NULL;
 }

@@ -15,6 +15,7 @@ static void free_target(gpointer data)
         close(target->file);
     if (target->partial)
         g_unlink(target->partial);
+    g_free(target->name);
     g_free(target->label);
     g_free(target->path);
     g_free(target->partial);
@@ -61,13 +62,20 @@ static gboolean exists_already(const Target *target, GError **error)
     return fail(error, "%s: the file exists; --force overwrites it", target->label);
 }
 
+static gboolean is_input(const Targets *targets, const struct stat *file)
+{
+    for (guint n = 0; n < targets->inputs->len; n++)
+        if (same_file(&g_array_index(targets->inputs, struct stat, n), file))
+            return TRUE;
+    return FALSE;
+}
+
 static gboolean may_replace(const Targets *targets, const Target *target,
                             const struct stat *existing, GError **error)
 {
     /* A socket may be standard input and output at once. */
-    for (guint n = 0; n < targets->inputs->len && !S_ISSOCK(existing->st_mode); n++)
-        if (same_file(&g_array_index(targets->inputs, struct stat, n), existing))
-            return fail(error, "%s: this is an input, and is never overwritten", target->label);
+    if (!S_ISSOCK(existing->st_mode) && is_input(targets, existing))
+        return fail(error, "%s: this is an input, and is never overwritten", target->label);
     if (S_ISDIR(existing->st_mode))
         return fail(error, "%s: this is a folder", target->label);
     if (!target->path)
@@ -138,11 +146,34 @@ const Target *targets_add(Targets *targets, const char *path, GError **error)
 {
     gboolean standard = g_str_equal(path, "-");
     Target *target = g_new(Target, 1);
-    *target = (Target){.label = shown(standard ? "standard output" : path),
+    *target = (Target){.name = g_strdup(path),
+                       .label = shown(standard ? "standard output" : path),
                        .file = -1,
                        .path = standard ? NULL : resolved(path)};
     g_ptr_array_add(targets->all, target);
     return open_target(targets, target, path, error) ? target : NULL;
+}
+
+static gboolean is_taken(const Targets *targets, const char *name, gboolean replaces)
+{
+    g_autofree char *path = resolved(name);
+    for (guint n = 0; n < targets->all->len; n++)
+        if (g_strcmp0(((const Target *)targets->all->pdata[n])->path, path) == 0)
+            return TRUE;
+    struct stat existing;
+    return lstat(name, &existing) == 0 &&
+           (!replaces || !S_ISREG(existing.st_mode) || is_input(targets, &existing));
+}
+
+const Target *targets_add_with(Targets *targets, const Target *chief, const char *stem,
+                               const char *extension, GError **error)
+{
+    for (int number = 1;; number++) {
+        g_autofree char *name = number > 1 ? g_strdup_printf("%s-%d%s", stem, number, extension)
+                                           : g_strconcat(stem, extension, NULL);
+        if (!is_taken(targets, name, number == 1 && !chief->is_new && !chief->streamed))
+            return targets_add(targets, name, error);
+    }
 }
 
 gboolean targets_use_stdout(const Targets *targets)

@@ -6,8 +6,8 @@
 #include "files.h"
 
 typedef struct {
-    char *label;
-    int file; /* write here: a regular file */
+    char *name, *label; /* as it was given, and as it is shown */
+    int file;           /* write here: a regular file */
 
     char *path;         /* with links followed; NULL for standard output */
     char *partial;      /* its name for now, on a file system that needs one; or NULL */
@@ -33,6 +33,11 @@ gboolean targets_make_folder(Targets *targets, const char *path, GError **error)
 
 /* "-" is standard output. */
 const Target *targets_add(Targets *targets, const char *path, GError **error);
+
+/* A file that the user did not name, and that goes with `chief`. If its name is taken it gets a
+ * number, unless `chief` replaces a file too: then both are from an earlier run. */
+const Target *targets_add_with(Targets *targets, const Target *chief, const char *stem,
+                               const char *extension, GError **error);
 
 gboolean targets_use_stdout(const Targets *targets);
 
