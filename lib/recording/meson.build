@@ -10,4 +10,5 @@ lib_sources += files(
   'recording.c',
   'restorer.c',
   'splicer.c',
+  'stand_in.c',
 )

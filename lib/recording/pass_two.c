@@ -9,6 +9,7 @@
 #include "dsp/sizes.h"
 #include "restorer.h"
 #include "schedule.h"
+#include "stand_in.h"
 #include "stream/demixer.h"
 
 /* Excerpts fade in and out in this time, so that their cuts are no sound of their own. */
@@ -25,6 +26,7 @@ typedef struct {
     BssRetimer retimer;
     BssRestorer restorers[BSS_MAX_CHANNELS];
     BssSplicer *splicers[BSS_MAX_CHANNELS]; /* NULL where there is nothing to splice */
+    BssStandIn *stand_in;                   /* NULL unless there are fewer sources than tracks */
     float **in, **out;
     int interval;
     int64_t fed, given; /* times that the demixer's input and output have reached */
@@ -69,6 +71,8 @@ static void deliver(Pass *p, int output, int count)
     int channel = p->restorers[output].channel;
     if (p->settings->sources < p->settings->channels)
         channel = bss_demixer_pipeline(p->demixer)->separator->wiring.input[channel];
+    if (p->stand_in && (output == 0 || p->settings->controls.solo < 0))
+        bss_stand_in_fill(p->stand_in, channel, p->given, p->out[output], count);
     if (splicer)
         bss_splicer_add(splicer, channel, p->given, p->out[output], count);
     if (!splicer || !p->schedule->findings.aligned)
@@ -226,6 +230,8 @@ bool bss_pass_two(const BssSchedule *schedule, BssClient *client, BssDemixer *de
                     .out = bss_arena_planes(&arena, s->sources, BSS_RECORDING_BLOCK),
                     .interval =
                         (int)fmin(fmax(client->setup->interval_ms * s->rate / 1000, 1), INT32_MAX)};
+        if (s->sources < s->channels && s->algorithm != BSS_ALGORITHM_EASI && !s->controls.bypass)
+            p->stand_in = bss_stand_in_new(&arena, schedule, client, &p->retimer);
         for (int o = 0; o < s->sources; o++) {
             int channel = bss_track_of(s, o);
             p->restorers[o] = bss_restorer_new(

@@ -193,6 +193,27 @@ static void test_a_step_of_gain_parts_what_is_learned(void)
     }
 }
 
+/* Each microphone in turn starts late and stops early. Some make up for that with silence. */
+static void test_fewer_sources_outlast_their_microphones(void)
+{
+    enum { RATE = 8000, GAP = 4 * RATE, LENGTH = 30 * RATE, EDGE = RATE / 100 };
+    g_autoptr(Audio) sources = voices(RATE, 2, LENGTH / RATE);
+    g_autoptr(Audio) mics = in_a_room(sources, 1);
+    for (int brief = 0; brief < 2; brief++) {
+        g_autoptr(Take) take = take_of(mics, (Recorder[2]){0});
+        Audio *track = take->tracks[brief];
+        memset(track->planes[0], 0, GAP * sizeof(float));
+        track->frames = LENGTH - GAP;
+        take->setup.settings.sources = 1;
+        take->setup.settings.filter_length_ms = 128;
+        run(take);
+        for (int t = EDGE; t < LENGTH; t += LENGTH - GAP)
+            assert_at_least(ratio_db(energy(take->outputs[0]->planes[0] + t, NULL, GAP - 2 * EDGE),
+                                     energy(mics->planes[!brief] + t, NULL, GAP - 2 * EDGE)),
+                            -1);
+    }
+}
+
 static void test_a_track_with_nothing_in_common_passes(void)
 {
     g_autoptr(Scene) scene = scene_load("together");
@@ -407,5 +428,7 @@ int main(int argc, char **argv)
     g_test_add_func("/tracks-of-any-length", test_tracks_of_any_length);
     g_test_add_func("/mistakes-are-named", test_mistakes_are_named);
     g_test_add_func("/a-step-of-gain", test_a_step_of_gain_parts_what_is_learned);
+    g_test_add_func("/fewer-sources-outlast-their-microphones",
+                    test_fewer_sources_outlast_their_microphones);
     return run_with_numbers();
 }

@@ -177,6 +177,7 @@ def test_align_keeps_what_comes_before_the_first_input(recorders):
         ("ben.wav anna.wav --align -o out.flac", "out.lead-in.flac", 2),
         ("ben.wav anna.wav --align -o -", "ben.lead-in.wav", 2),
         ("ben.wav anna.wav --align --mix mix.flac", "mix.lead-in.wav", 2),
+        ("ben.mkv anna.wav --sources=1 -o out.mkv", "out.lead-in.wav", 1),
         ("ben.wav hushed.wav --align -o out.wav", None, 0),
         ("ben.wav anna.wav --align --solo=0 -o out.wav", None, 0),
     ],
