@@ -13,7 +13,7 @@ typedef struct BssPartitioner BssPartitioner;
 
 typedef struct {
     int inputs, outputs;
-    int block;      /* a power of two, 8 or more */
+    int block;      /* whole vectors */
     int lead, tail; /* taps before time zero, which delay the output, and from it on */
     int fade;       /* least frames over which one set gives way to the next */
     float treble;   /* the top share of the band, in which the far taps may hold nothing */

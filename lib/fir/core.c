@@ -3,6 +3,7 @@
 #include "core.h"
 #include "adaptive_filter.h"
 #include "dsp/sizes.h"
+#include "postfilter/framing.h"
 #include "postfilter/postfilter.h"
 #include "relay.h"
 #include "steady.h"
@@ -15,7 +16,7 @@ static const double LONGEST_BLOCK_MS = 128;
  * learn-ahead then goes to longer blocks, which cost less CPU and take new filters later, and to a
  * relay. */
 static const double UNHURRIED_FROM_BLOCK_MS = 60, UNHURRIED_FROM_AHEAD_MS = 8000;
-static const double UNHURRIED_BLOCK_MS = 192;
+enum { UNHURRIED_HOPS = 8 }; /* of the post-filter's, in such a block */
 static const double FADE_MS = 32;
 /* Of a tight core. Less of either leaves more room for drift. A shorter block costs CPU, and a
  * shorter lead depth. */
@@ -198,7 +199,7 @@ static Timing timing_of(const BssCoreSetup *setup, bool tight)
         fmin(latency * BLOCK_SHARE, bss_frames(tight ? TIGHT_BLOCK_MS : LONGEST_BLOCK_MS, rate)));
     bool unhurried = postfiltered && block >= bss_frames(UNHURRIED_FROM_BLOCK_MS, rate) &&
                      setup->ahead >= bss_frames(UNHURRIED_FROM_AHEAD_MS, rate);
-    block = unhurried ? bss_power_of_two(bss_frames(UNHURRIED_BLOCK_MS, rate)) : block;
+    block = unhurried ? UNHURRIED_HOPS * bss_framing_longest_hop(rate) : block;
     int relayed = unhurried ? BSS_RELAY_BLOCKS * block : 0;
     int late = postfiltered ? bss_postfilter_lag(rate, block) : 0;
     int lead = latency - block - late - relayed;

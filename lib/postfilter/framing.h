@@ -11,6 +11,9 @@ typedef struct {
     int hops;      /* in a step: the network decides once in each */
 } BssFraming;
 
+/* Two or three times a power of two. Blocks of such hops take the fewest frames. */
+int bss_framing_longest_hop(int rate);
+
 /* A longer block comes with more latency to spend. */
 BssFraming bss_framing(int rate, int block);
 

@@ -12,7 +12,7 @@ typedef void BssDecider(void *context, int output, const BssFeatures *features,
 
 typedef struct {
     int rate, inputs, outputs;
-    int block;           /* a power of two */
+    int block;           /* two or three times a power of two */
     int lead;            /* frames by which the filters' outputs trail their inputs */
     BssDecider *decider; /* NULL for the network */
     void *context;

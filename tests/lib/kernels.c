@@ -205,7 +205,7 @@ static void test_convolver(void)
         int inputs = g_rand_int_range(random_numbers, 2, 6);
         BssConvolverShape shape = {inputs,
                                    g_rand_int_range(random_numbers, 1, inputs + 1),
-                                   8 << trial % 4,
+                                   trial < 10 ? 8 << trial % 4 : 24 << trial % 2,
                                    g_rand_int_range(random_numbers, 0, 700),
                                    g_rand_int_range(random_numbers, 1, 9000),
                                    64,

@@ -5,6 +5,7 @@
 #include "dsp/sizes.h"
 #include "numbers.h"
 #include "postfilter/doubt.h"
+#include "postfilter/framing.h"
 #include "postfilter/safeguard.h"
 #include "scene.h"
 
@@ -115,7 +116,9 @@ static int any_rate(void)
 
 static int any_block(int rate)
 {
-    return bss_power_of_two(rate * 0.008 / 6) << g_rand_int_range(random_numbers, 0, 7);
+    int doublings = g_rand_int_range(random_numbers, 0, 8);
+    return doublings < 7 ? bss_power_of_two(rate * 0.008 / 6) << doublings
+                         : 8 * bss_framing_longest_hop(rate);
 }
 
 static void test_open_gains_give_known_signals(void)
