@@ -1,5 +1,6 @@
 lib_sources += files(
   'alignment.c',
+  'band_meter.c',
   'clock.c',
   'clock_fit.c',
   'coarse.c',

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "onsets.h"
 
-#include "dsp/fft.h"
+#include "band_meter.h"
 #include "dsp/sizes.h"
 
-enum { FRAME = 2 * BSS_ONSET_HOP, FIRST_BIN = 4, BAND_BINS = 6 };
+_Static_assert(BSS_BAND_FRAME == 2 * BSS_ONSET_HOP, "frames overlap by half");
+
 /* A rise is measured across so many hops. One is mostly the noise of the overlap. */
 enum { RISE_HOPS = 2 };
 /* Less makes faint bleed count as much as a loud voice, and noise too. */
@@ -13,23 +14,10 @@ static const float MOST_RISE_DB = 10;
 static const float EVENT_DB = 10;
 
 typedef struct {
-    BssFft *fft;
-    float *samples, *window, *frame, *spectrum;
+    BssBandMeter bands;
+    float *samples;
     BssVec past[RISE_HOPS]; /* dB */
 } Meter;
-
-static BssVec band_powers(Meter *m, const float *samples)
-{
-    for (int t = 0; t < FRAME; t++)
-        m->frame[t] = samples[t] * m->window[t];
-    bss_fft_forward(m->fft, m->frame, m->spectrum);
-    BssVec powers = vec_all(1e-30F);
-    const float *x = m->spectrum + (ptrdiff_t)2 * FIRST_BIN;
-    for (int band = 0; band < BSS_ONSET_BANDS; band++)
-        for (int n = 0; n < 2 * BAND_BINS; n++, x++)
-            powers[band] += *x * *x;
-    return powers;
-}
 
 static void measure_moment(Meter *m, BssOnsets *onsets, int moment)
 {
@@ -38,7 +26,7 @@ static void measure_moment(Meter *m, BssOnsets *onsets, int moment)
     float most = 0;
     for (ptrdiff_t n = 0; n < BSS_MOMENT_HOPS; n++) {
         ptrdiff_t hop = (ptrdiff_t)moment * BSS_MOMENT_HOPS + n;
-        BssVec powers = band_powers(m, m->samples + n * BSS_ONSET_HOP);
+        BssVec powers = bss_band_powers(&m->bands, m->samples + n * BSS_ONSET_HOP);
         BssVec levels = vec_log2(powers) * 3.0103F;
         BssVec rise = (levels - m->past[hop % RISE_HOPS]) * (float)(hop >= RISE_HOPS);
         rise = vec_max(vec_min(rise, vec_all(MOST_RISE_DB)), vec_all(-MOST_RISE_DB));
@@ -67,14 +55,9 @@ bool bss_onsets_measure(BssOnsets *onsets, BssArena *arena, BssCoarse *coarse, i
         .levels = BSS_NEW(arena, float, moments + 1),
         .eventful = BSS_NEW(arena, bool, moments + 1)};
     BssArena scratch = {0};
-    Meter m = {.fft = bss_fft_new(&scratch, FRAME),
-               .samples = BSS_NEW(&scratch, float, BSS_MOMENT + BSS_ONSET_HOP),
-               .window = BSS_NEW(&scratch, float, FRAME),
-               .frame = BSS_NEW(&scratch, float, FRAME),
-               .spectrum = BSS_NEW(&scratch, float, bss_spectrum_floats(FRAME))};
-    arena->failed |= scratch.failed;
-    for (int t = 0; t < FRAME && !arena->failed; t++)
-        m.window[t] = bss_fall(fabsf(2.0F * (float)t / FRAME - 1));
+    Meter m = {.bands = bss_band_meter_new(&scratch),
+               .samples = BSS_NEW(&scratch, float, BSS_MOMENT + BSS_ONSET_HOP)};
+    arena->failed |= scratch.failed || !onsets->rises;
     for (int moment = 0; moment < moments && !arena->failed && !*coarse->stopped; moment++) {
         bss_coarse_read(coarse, channel, (double)moment * BSS_MOMENT, 1, m.samples,
                         BSS_MOMENT + BSS_ONSET_HOP);
