@@ -41,7 +41,8 @@ static bool is_nearer(float departure, float step)
     return fabsf(departure - step) < fabsf(step) / 2;
 }
 
-static bool steps_at(const Seat *seats, const BssLagTrack *track, int first)
+/* The step in dB, or 0. */
+static float step_at(const Seat *seats, const BssLagTrack *track, int first)
 {
     float departures[WITNESSES];
     int count = 0;
@@ -50,15 +51,16 @@ static bool steps_at(const Seat *seats, const BssLagTrack *track, int first)
         count += !isnan(departures[count]);
     }
     if (count < LEAST_WITNESSES)
-        return false;
+        return 0;
     float firsts[] = {departures[0], departures[1]};
     qsort(departures, count, sizeof *departures, ascending);
     float step = departures[count / 2];
     int dissent = 0;
     for (int n = 0; n < count; n++)
         dissent += !is_nearer(departures[n], step);
-    return fabsf(step) >= LEAST_STEP_DB && dissent <= count / DISSENT &&
-           is_nearer(firsts[0], step) && is_nearer(firsts[1], step);
+    bool steps = fabsf(step) >= LEAST_STEP_DB && dissent <= count / DISSENT &&
+                 is_nearer(firsts[0], step) && is_nearer(firsts[1], step);
+    return steps ? step : 0;
 }
 
 BssGainSteps bss_gain_steps_find(BssArena *arena, const BssLagTrack *track)
@@ -69,8 +71,10 @@ BssGainSteps bss_gain_steps_find(BssArena *arena, const BssLagTrack *track)
     for (int n = 0; n < track->count && !arena->failed; n++) {
         const BssReading *reading = &track->readings[n];
         float departure = departure_db(seats, reading);
-        if (fabsf(departure) > LEAST_STEP_DB / 2 && steps_at(seats, track, n)) {
-            found.steps[found.count++] = (BssGainStep){unchanged, reading->time + BSS_BLOCK / 2.0};
+        float step = fabsf(departure) > LEAST_STEP_DB / 2 ? step_at(seats, track, n) : 0;
+        if (step != 0) {
+            found.steps[found.count++] = (BssGainStep){
+                .after = unchanged, .by = reading->time + BSS_BLOCK / 2.0, .balance_db = step};
             memset(seats, 0, track->talker_count * sizeof *seats);
         } else if (reading->seat >= 0 && !(fabsf(departure) > LEAST_STEP_DB)) {
             Seat *seat = &seats[reading->seat];

@@ -9,6 +9,9 @@
 /* The old gain is last shown at `after`, and the new one surely holds at `by`. */
 typedef struct {
     double after, by;
+    float balance_db; /* by which the first track rises over the second */
+    int channels[2];  /* the two tracks, which bss_gain_steps_find() leaves to its caller */
+    double at;        /* the moment itself, from step_placer.h */
 } BssGainStep;
 
 typedef struct {

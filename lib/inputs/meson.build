@@ -27,6 +27,7 @@ lib_sources += files(
   'signatures.c',
   'slip_finder.c',
   'slip_placer.c',
+  'step_placer.c',
   'survey.c',
   'timing.c',
 )

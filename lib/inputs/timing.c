@@ -7,6 +7,7 @@
 #include "dsp/sizes.h"
 #include "echoes.h"
 #include "offset_search.h"
+#include "step_placer.h"
 
 /* A steady lag up to this, one way only, between tracks that seem to have started together, is more
  * likely an echo than an offset. */
@@ -232,10 +233,13 @@ static BssGainSteps gather_steps(Timing *t, BssArena *arena, const BssPlace *pla
             own->count ? bss_clock_inverse(t->scratch, &places[pair / n].working) : (BssClock){0};
         for (int s = 0; s < own->count && back.count; s++)
             all.steps[all.count++] =
-                (BssGainStep){bss_clock_position(&back, own->steps[s].after * step),
-                              bss_clock_position(&back, own->steps[s].by * step)};
+                (BssGainStep){.after = bss_clock_position(&back, own->steps[s].after * step),
+                              .by = bss_clock_position(&back, own->steps[s].by * step),
+                              .balance_db = own->steps[s].balance_db,
+                              .channels = {pair / n, pair % n}};
     }
     bss_gain_steps_merge(&all);
+    t->scratch->failed |= !bss_steps_place(&all, t->setup->coarse, places);
     return all;
 }
 

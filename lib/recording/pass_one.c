@@ -122,6 +122,7 @@ static void choose_primer(Pass *p)
 {
     BssSchedule *schedule = p->schedule;
     const BssSettings *s = p->settings;
+    const BssGainStep *cut = schedule->cuts.steps;
     BssPrimerSetup setup = {
         .coarse = &p->coarse,
         .onsets = p->onsets,
@@ -130,7 +131,7 @@ static void choose_primer(Pass *p)
         .skipped = ~bss_layout_all(&p->layout, BSS_INPUT_MICROPHONE) | schedule->passed,
         .start = schedule->start,
         .known = schedule->start + bss_frames(s->learn_ahead_ms, s->rate),
-        .end = schedule->cuts.count ? (int64_t)schedule->cuts.steps->after : schedule->end};
+        .end = schedule->cuts.count ? (int64_t)fmin(cut->after, cut->at) : schedule->end};
     schedule->primer = bss_primer_choose(&p->scratch, &setup);
 }
 

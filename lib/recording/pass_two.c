@@ -191,8 +191,8 @@ static void run(Pass *p, BssFindings *findings)
 {
     prime(p);
     const BssGainSteps *cuts = &p->schedule->cuts;
-    for (int n = 0; n < cuts->count && cuts->steps[n].by < (double)p->schedule->end; n++) {
-        play(p, p->fed, (int64_t)cuts->steps[n].by, 0);
+    for (int n = 0; n < cuts->count && cuts->steps[n].at < (double)p->schedule->end; n++) {
+        play(p, p->fed, (int64_t)cuts->steps[n].at, 0);
         start_afresh(p, p->fed);
     }
     play(p, p->fed, p->schedule->end, 0);

@@ -21,7 +21,7 @@ typedef struct {
     bool in_step;                      /* the demixer need not look for offsets */
     uint64_t passed;                   /* a bit for each track that is to be passed */
     uint64_t mixes;                    /* those of them that are mixes */
-    BssGainSteps cuts;                 /* the demixer starts afresh by each */
+    BssGainSteps cuts;                 /* the demixer starts afresh at each */
     BssPrimer primer;
     BssFilters matrix; /* for easi, on the channels that are not passed; or no outputs */
     BssFindings findings;

@@ -172,7 +172,7 @@ static void test_no_word_goes_with_a_dropped_buffer(void)
 
 static void test_a_step_of_gain_parts_what_is_learned(void)
 {
-    enum { RATE = 8000, STEP = 20 * RATE, LATE = 3 * RATE };
+    enum { RATE = 8000, STEP = 20 * RATE, NEAR = RATE / 4 };
     for (int round = 0; round < 3; round++) {
         g_autoptr(Audio) sources = voices(RATE, 3, 44);
         g_autoptr(Audio) mics = in_a_room(sources, 3);
@@ -187,8 +187,8 @@ static void test_a_step_of_gain_parts_what_is_learned(void)
         run(take);
         for (int c = 0; c < 3; c++) {
             g_autoptr(Audio) own = record(sources, c, (Recorder){0});
-            assert_at_least(track_gain_db(take, c, own, 0, STEP - RATE), 12);
-            assert_at_least(track_gain_db(take, c, own, STEP + LATE, own->frames), 12);
+            assert_at_least(track_gain_db(take, c, own, 0, STEP - NEAR), 12);
+            assert_at_least(track_gain_db(take, c, own, STEP + NEAR, own->frames), 12);
         }
     }
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "inputs/retimer.h"
+#include "inputs/step_placer.h"
 #include "numbers.h"
 #include "take.h"
 #include "talk.h"
@@ -284,6 +285,39 @@ static void test_a_loop_of_music_is_no_offset(void)
     }
 }
 
+static void fetch_track(void *context, int channel, int64_t position, float *samples, int count)
+{
+    const Audio *track = ((Take *)context)->tracks[channel];
+    for (int64_t t = position; t < position + count; t++)
+        samples[t - position] = t >= 0 && t < track->frames ? track->planes[0][t] : 0;
+}
+
+/* Either microphone, up or down, with the second on a recorder that starts late. */
+static void test_a_step_of_gain_is_placed(void)
+{
+    for (int round = 0; round < rounds(4); round++) {
+        g_autoptr(Scene) scene = scene_load("table4");
+        int rate = scene->mixture->rate;
+        int turned = round / 2 % 2;
+        double at = between(16, 22) * rate;
+        float db = (float)(between(10, 20) * (round % 2 ? 1 : -1));
+        for (int t = (int)at; t < scene->mixture->frames; t++)
+            scene->mixture->planes[turned][t] *= powf(10, db / 20);
+        g_autoptr(Take) take = take_of(scene->mixture, (Recorder[4]){[1] = {.start = 2}});
+        BssTrack tracks[2] = {{take->tracks[0]->frames, 0}, {take->tracks[1]->frames, 1}};
+        BssCoarse coarse =
+            bss_coarse_new(&arena, rate, tracks, (BssSignals){fetch_track, take}, &(bool){false});
+        BssPlace places[2] = {{.working = bss_clock_steady(&arena, 0)},
+                              {.working = bss_clock_steady(&arena, -2 * rate)}};
+        BssGainStep step = {.after = at - rate,
+                            .by = at + 2 * rate,
+                            .balance_db = turned ? -db : db,
+                            .channels = {0, 1}};
+        g_assert_true(bss_steps_place(&(BssGainSteps){&step, 1}, &coarse, places));
+        assert_at_most(fabs(step.at - at) / rate, 0.25);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -301,5 +335,6 @@ int main(int argc, char **argv)
     g_test_add_func("/an-echo-is-no-offset", test_an_echo_is_no_offset);
     g_test_add_func("/an-echo-does-not-move-an-offset", test_an_echo_does_not_move_an_offset);
     g_test_add_func("/a-loop-of-music-is-no-offset", test_a_loop_of_music_is_no_offset);
+    g_test_add_func("/a-step-of-gain-is-placed", test_a_step_of_gain_is_placed);
     return run_with_numbers();
 }
