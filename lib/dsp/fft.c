@@ -42,12 +42,6 @@ static double complex root(int order)
     return cexp(-2 * M_PI * I / order);
 }
 
-static void set_lane(BssBins *bins, int lane, double complex value)
-{
-    bins->re[lane] = (float)creal(value);
-    bins->im[lane] = (float)cimag(value);
-}
-
 static void fill_twiddles(const BssFftPlan *plan)
 {
     float *to = plan->twiddles;
@@ -80,27 +74,32 @@ static int place_of(const BssFftPlan *plan, int row)
     return place + row;
 }
 
+/* Lane n of every `stride`-th of these rows is start unit^n, times unit^8 for each before it. */
+static void fill_powers(BssBins *rows, int count, int stride, double complex start,
+                        double complex unit)
+{
+    BssBins lanes;
+    double complex step = 1;
+    for (int n = 0; n < BSS_LANES; n++, step *= unit) {
+        lanes.re[n] = (float)creal(step);
+        lanes.im[n] = (float)cimag(step);
+    }
+    for (ptrdiff_t row = 0; row < count; row += stride, start *= step)
+        rows[row] =
+            bins_mul(lanes, (BssBins){vec_all((float)creal(start)), vec_all((float)cimag(start))});
+}
+
 static void fill_rows(const BssFftPlan *plan)
 {
-    double complex steps[BSS_LANES];
-    double complex turns[BSS_LANES];
-    double complex bins[BSS_LANES];
-    double complex next_row = root(2 * plan->rows);
     double complex unit = root(plan->rows * ROW_FLOATS);
-    for (int n = 0; n < BSS_LANES; n++) {
-        bins[n] = n ? bins[n - 1] * unit : 1;
-        turns[n] = 1;
-        steps[n] = bins[n] * bins[n];
-    }
-    for (int row = 0; row < plan->rows; row++) {
+    double complex turn = 1;
+    for (int column = 0; column < BSS_LANES; column++, turn *= unit * unit)
+        fill_powers(plan->turns + column, plan->rows, BSS_LANES, 1, turn);
+    fill_powers(plan->tangle, plan->rows / 2, 1, -I / 2, unit);
+    for (int row = 0; row < plan->rows / 2; row++)
+        plan->tangle[row].re += 0.5F;
+    for (int row = 0; row < plan->rows; row++)
         plan->places[row] = place_of(plan, row);
-        for (int n = 0; n < BSS_LANES; n++) {
-            set_lane(&plan->turns[row - row % BSS_LANES + n], row % BSS_LANES, turns[n]);
-            set_lane(&plan->tangle[row], n, (1 - I * bins[n]) / 2);
-            turns[n] *= steps[n];
-            bins[n] *= next_row;
-        }
-    }
 }
 
 static BssFftPlan plan_new(BssArena *arena, int size)
@@ -111,7 +110,7 @@ static BssFftPlan plan_new(BssArena *arena, int size)
                        .twiddles = BSS_NEW(arena, float, 2 * rows),
                        .places = BSS_NEW(arena, int, rows),
                        .turns = BSS_NEW(arena, BssBins, rows),
-                       .tangle = BSS_NEW(arena, BssBins, rows),
+                       .tangle = BSS_NEW(arena, BssBins, rows / 2),
                        .work = BSS_NEW(arena, BssBins, rows),
                        .ordered = BSS_NEW(arena, BssBins, rows)};
     if (!arena->failed) {

@@ -188,13 +188,12 @@ BSS_INLINE void transpose(const BssBins *const *rows, int half, BssVec *lanes)
 
 /* Transforms along the rows. The forward transform leaves its result in `ordered`, and the inverse
  * in `samples`. */
-BSS_INLINE void across(const BssFftPlan *plan, bool forward, float *samples)
+BSS_INLINE void across(const BssFftPlan *plan, bool forward, BssBins *ordered, float *samples)
 {
     ptrdiff_t eighth = plan->rows / BSS_LANES;
     const BssBins *work = plan->work;
     const BssBins *turns = plan->turns;
     const int *places = plan->places;
-    BssBins *ordered = plan->ordered;
     for (ptrdiff_t block = 0; block < eighth; block++, turns += BSS_LANES, places += BSS_LANES) {
         const BssBins *rows[BSS_LANES];
         BssBins x[BSS_LANES];
@@ -225,11 +224,6 @@ BSS_INLINE void across(const BssFftPlan *plan, bool forward, float *samples)
     }
 }
 
-static void across_forward(const BssFftPlan *plan)
-{
-    across(plan, true, NULL);
-}
-
 /* Lane 0 of `above`, and then lanes 7 to 1 of `below`. */
 BSS_INLINE BssVec mirror(BssVec above, BssVec below)
 {
@@ -237,91 +231,120 @@ BSS_INLINE BssVec mirror(BssVec above, BssVec below)
     return __builtin_shufflevector(both, both, 0, 7, 6, 5, 4, 3, 2, 1);
 }
 
-/* m + tangle (own - m), where m is the conjugate of the bins as far below M as `own` is above 0. */
-BSS_INLINE BssBins tangled(BssBins own, BssBins above, BssBins below, BssBins tangle)
+BSS_INLINE BssBins mirrored(BssBins above, BssBins below)
 {
-    BssBins m = {mirror(above.re, below.re), -mirror(above.im, below.im)};
-    return bins_mac(m, tangle, bins_sub(own, m));
+    return (BssBins){mirror(above.re, below.re), mirror(above.im, below.im)};
 }
 
-/* Into `bins`, or with `paired` into `spectrum`. Returns the bin at half the rate. */
-BSS_INLINE float untangle(const BssFftPlan *plan, bool paired, float *spectrum, BssBins *bins,
-                          ptrdiff_t stride)
+/* Groups that lie `stride` apart, or with `paired`, a spectrum of real and imaginary parts. */
+typedef struct {
+    BssBins *at;
+    ptrdiff_t stride;
+    bool paired;
+} Groups;
+
+BSS_INLINE BssBins get_group(Groups groups, ptrdiff_t g)
 {
-    Source z = {.rows = plan->ordered};
-    const BssBins *tangle = plan->tangle;
+    const BssBins *at = groups.at + g * groups.stride;
+    return groups.paired ? bins_load((const float *)at) : (BssBins){at->re, at->im};
+}
+
+BSS_INLINE void put_group(Groups groups, ptrdiff_t g, bool exchange, BssBins value)
+{
+    BssBins *at = groups.at + g * groups.stride;
+    if (groups.paired)
+        bins_store((float *)at, value);
+    else
+        put(at, exchange ? exchanged(bins_add(value, value)) : value);
+}
+
+/* With m the conjugate of the bins as far below M as `own` is above 0, and t = tangle (own - m),
+ * those two become m + t and the conjugate of own - t. So it works from both ends, and may do so in
+ * place. `top` stands for bin M, and its result is returned. */
+BSS_INLINE float tangle(const BssFftPlan *plan, bool forward, Groups from, Groups to, BssBins top)
+{
+    const BssBins *factors = plan->tangle;
     ptrdiff_t rows = plan->rows;
-    BssBins above = row_of(ROWS, z, 0);
-    float top = above.re[0] - above.im[0];
-    for (ptrdiff_t g = 0; g < rows; g++) {
-        BssBins below = row_of(ROWS, z, rows - 1 - g);
-        BssBins group = tangled(row_of(ROWS, z, g), above, below, tangle[g]);
-        above = below;
-        if (paired)
-            bins_store(spectrum + g * ROW_FLOATS, group);
+    ptrdiff_t far = forward ? to.stride : from.stride;
+    const BssBins *apart = forward ? to.at : from.at;
+    BssBins above = top;
+    BssBins last = {0};
+    float result = 0;
+    for (ptrdiff_t g = 0; g < rows / 2; g++) {
+        BssBins own = get_group(from, g);
+        BssBins below = get_group(from, rows - 1 - g);
+        BssBins m = bins_conj(mirrored(above, below));
+        BssBins t = bins_mul(forward ? factors[g] : bins_conj(factors[g]), bins_sub(own, m));
+        BssBins other = {own.re - t.re, t.im - own.im};
+        put_group(to, g, !forward, bins_add(m, t));
+        if (g)
+            put_group(to, rows - g, !forward, mirrored(other, last));
         else
-            put(bins + g * stride, group);
-        if (!paired && g + FETCHED_AHEAD < rows)
-            __builtin_prefetch(bins + (g + FETCHED_AHEAD) * stride, 1);
+            result = other.re[0];
+        above = below;
+        last = other;
+        if (far != 1 && g + FETCHED_AHEAD < rows / 2) {
+            __builtin_prefetch(apart + (g + FETCHED_AHEAD) * far);
+            __builtin_prefetch(apart + (rows - 1 - g - FETCHED_AHEAD) * far);
+        }
     }
-    return top;
+    put_group(to, rows / 2, !forward, mirrored(bins_conj(above), last));
+    return result;
 }
 
-static void transform_samples(const BssFftPlan *plan, const float *samples, const float *window)
+static void transform_samples(const BssFftPlan *plan, const float *samples, const float *window,
+                              BssBins *ordered)
 {
     if (window)
         first_pass(plan, WINDOWED, (Source){.samples = samples, .window = window});
     else
         first_pass(plan, SAMPLES, (Source){.samples = samples});
     later_passes(plan);
-    across_forward(plan);
+    across(plan, true, ordered, NULL);
 }
 
 static void forward(const BssFftPlan *plan, const float *samples, float *spectrum)
 {
+    BssBins *z = (BssBins *)spectrum;
     float *top = spectrum + (ptrdiff_t)plan->rows * ROW_FLOATS;
-    transform_samples(plan, samples, NULL);
-    top[0] = untangle(plan, true, spectrum, NULL, 0);
+    transform_samples(plan, samples, NULL, z);
+    top[0] = tangle(plan, true, (Groups){z, 1, false}, (Groups){z, 1, true}, *z);
     top[1] = spectrum[1] = 0;
 }
 
 static float to_bins(const BssFftPlan *plan, const float *samples, const float *window,
                      BssBins *bins, ptrdiff_t stride)
 {
-    transform_samples(plan, samples, window);
-    float top = untangle(plan, false, NULL, bins, stride);
+    BssBins *z = stride == 1 ? bins : plan->ordered;
+    transform_samples(plan, samples, window, z);
+    float top = tangle(plan, true, (Groups){z, 1, false}, (Groups){bins, stride, false}, *z);
     bins->im[0] = 0;
     return top;
+}
+
+/* Takes the tangled rows in `work`, but for the two real bins at the ends. */
+static void transform_back(const BssFftPlan *plan, float bottom, float top, float *samples)
+{
+    plan->work->im[0] = bottom + top;
+    plan->work->re[0] = bottom - top;
+    first_pass(plan, ROWS, (Source){.rows = plan->work});
+    later_passes(plan);
+    across(plan, false, NULL, samples);
 }
 
 static void from_bins(const BssFftPlan *plan, const BssBins *bins, ptrdiff_t stride, float top,
                       float *samples)
 {
-    Source x = {.rows = bins};
-    const BssBins *tangle = plan->tangle;
-    BssBins *work = plan->work;
-    ptrdiff_t rows = plan->rows;
-    BssBins above = {0};
-    for (ptrdiff_t g = 0; g < rows; g++) {
-        BssBins below = row_of(ROWS, x, (rows - 1 - g) * stride);
-        BssBins z = tangled(row_of(ROWS, x, g * stride), above, below, bins_conj(tangle[g]));
-        above = below;
-        put(work + g, exchanged(bins_add(z, z)));
-    }
-    work->im[0] = bins->re[0] + top;
-    work->re[0] = bins->re[0] - top;
-    first_pass(plan, ROWS, (Source){.rows = work});
-    later_passes(plan);
-    across(plan, false, samples);
+    tangle(plan, false, (Groups){(BssBins *)bins, stride, false}, (Groups){plan->work, 1, false},
+           (BssBins){0});
+    transform_back(plan, bins->re[0], top, samples);
 }
 
 static void inverse(const BssFftPlan *plan, const float *spectrum, float *samples)
 {
-    ptrdiff_t rows = plan->rows;
-    BssBins *bins = plan->ordered;
-    for (ptrdiff_t g = 0; g < rows; g++)
-        put(bins + g, bins_load(spectrum + g * ROW_FLOATS));
-    from_bins(plan, bins, 1, spectrum[rows * ROW_FLOATS], samples);
+    tangle(plan, false, (Groups){(BssBins *)spectrum, 1, true}, (Groups){plan->work, 1, false},
+           (BssBins){0});
+    transform_back(plan, spectrum[0], spectrum[(ptrdiff_t)plan->rows * ROW_FLOATS], samples);
 }
 
 const BssFftKernels BSS_KERNELS(bss_fft_kernels) = {forward, inverse, to_bins, from_bins};

@@ -20,7 +20,7 @@ typedef struct {
     float *twiddles; /* [pass][butterfly][leg after the first], as real and imaginary parts */
     int *places;     /* of each row, once the passes have shuffled them */
     BssBins *turns;  /* [eight rows][column]: exp(-2 pi i row column / M) */
-    BssBins *tangle; /* (1 - i exp(-2 pi i bin / N)) / 2 */
+    BssBins *tangle; /* (1 - i exp(-2 pi i bin / N)) / 2, up to M / 2 */
     BssBins *work, *ordered;
 } BssFftPlan;
 
