@@ -104,6 +104,17 @@ BSS_INLINE BssVec vec_pick(BssMask mask, BssVec yes, BssVec no)
     return (BssVec)((mask & (BssMask)yes) | (~mask & (BssMask)no));
 }
 
+/* Bit n is lane n. */
+BSS_INLINE int vec_bits(BssMask mask)
+{
+#ifdef __AVX__
+    return __builtin_ia32_movmskps256((BssVec)mask);
+#else
+    BssMask bits = mask & (BssMask){1, 2, 4, 8, 16, 32, 64, 128};
+    return bits[0] + bits[1] + bits[2] + bits[3] + bits[4] + bits[5] + bits[6] + bits[7];
+#endif
+}
+
 /* These two give `b` if either is no number. */
 BSS_INLINE BssVec vec_max(BssVec a, BssVec b)
 {

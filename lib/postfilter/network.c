@@ -4,22 +4,26 @@
 #include "dsp/sizes.h"
 
 static const float LEAST_UPDATE = 0.004F;
-enum { GROUP_BANDS = BSS_BANDS / BSS_GROUPS, TILE = 4 };
-_Static_assert(2 * GROUP_BANDS == BSS_LANES, "a group of bands is half a vector");
+enum { GROUP_BANDS = BSS_BANDS / BSS_GROUPS, GROUPED = BSS_GROUPS * BSS_NARROW };
 
-/* The wide layers take longer to fetch than to use, so up to so many tracks share each fetch. */
-enum { BATCH = 4 };
+/* The wide layers take longer to fetch than to use, so two tracks share each fetch. */
+enum { PAIR = 2 };
+/* Sums that stay in registers, and the bands that share them in a layer of BSS_NARROW outputs. */
+enum { TILE = 12, TILE_BANDS = 6, REGISTER_LANES = sizeof(BssRegister) / sizeof(float) };
 
-/* What a track's layers hand on. */
+typedef float Units[BSS_BANDS][BSS_NARROW];
+
+/* `rows` sets of values, each `stride` floats after the last, with `step` between two values. */
 typedef struct {
-    BssPerBand units[BSS_NARROW];
-    float grouped[BSS_GROUPS * BSS_NARROW]; /* to the wide units, and then from them */
-    float context[2 * BSS_WIDE];            /* those units, and their memory */
-    float gate[BSS_WIDE], value[BSS_WIDE];
-} Work;
+    const float *at;
+    ptrdiff_t stride, step;
+} Rows;
 
-#define INPUTS(layer) ((int)(sizeof(layer).weights[0] / sizeof(float)))
-#define OUTPUTS(layer) ((int)(sizeof(layer).bias / sizeof(float)))
+/* Some of a layer's inputs: the first `count`, or if that is 0, those with a bit in `chosen`. */
+typedef struct {
+    int count;
+    uint64_t chosen;
+} Inputs;
 
 BSS_INLINE BssVec relu(BssVec v)
 {
@@ -31,207 +35,197 @@ BSS_INLINE BssVec sigmoid(BssVec v)
     return 1 / (1 + vec_exp2(vec_min(vec_max(v * (float)-M_LOG2E, vec_all(-40)), vec_all(40))));
 }
 
-BSS_INLINE BssVec remember(BssVec before, BssVec gate, BssVec value)
+/* `cell` holds the gates and then the values. */
+BSS_INLINE void remember(float *memory, const float *cell, int count)
 {
-    return before + (LEAST_UPDATE + (1 - LEAST_UPDATE) * sigmoid(gate)) * (value - before);
+    for (int n = 0; n < count; n += BSS_LANES) {
+        BssVec update = LEAST_UPDATE + (1 - LEAST_UPDATE) * sigmoid(vec_load(cell + n));
+        BssVec before = vec_load(memory + n);
+        vec_store(memory + n, before + update * (vec_load(cell + count + n) - before));
+    }
 }
 
-/* TILE outputs over all bands, which fill the registers. */
-typedef BssVec Tile[TILE][BSS_BAND_VECS];
-
-#define EACH_IN_TILE(n, v, count)                                                                  \
-    BSS_UNROLLED for (int(n) = 0; (n) < TILE; (n)++)                                               \
-        BSS_UNROLLED for (int(v) = 0; (v) < (count); (v)++)
-
-BSS_INLINE void add_inputs(Tile sums, const float *weights, ptrdiff_t row, const BssPerBand *in,
-                           int count)
+/* to = relu(a + b). About half come out as zero, and the next layer skips those. */
+BSS_INLINE Inputs rectify(float *to, const float *a, const float *b, int count)
 {
-    enum { PARTS = sizeof(BssPerBand) / sizeof(BssRegister) };
-    BssRegister parts[TILE][PARTS];
-    EACH_IN_TILE (n, p, PARTS)
-        parts[n][p] = ((const BssRegister *)sums[n])[p];
-    for (int i = 0; i < count; i++)
-        EACH_IN_TILE (n, p, PARTS)
-            parts[n][p] += weights[n * row + i] * ((const BssRegister *)in[i].at)[p];
-    EACH_IN_TILE (n, p, PARTS)
-        ((BssRegister *)sums[n])[p] = parts[n][p];
+    Inputs firing = {0};
+    BSS_UNROLLED
+    for (int n = 0; n < count; n += BSS_LANES) {
+        BssVec unit = relu(vec_load(a + n) + vec_load(b + n));
+        vec_store(to + n, unit);
+        firing.chosen |= (uint64_t)vec_bits(vec_above(unit, vec_all(0))) << n;
+    }
+    return firing;
 }
 
-/* A tile of a layer that is the same in every band, from the first `count` of its inputs. */
-#define START_TILE(sums, layer, first, in, count)                                                  \
-    EACH_IN_TILE (n, v, BSS_BAND_VECS)                                                             \
-        (sums)[n][v] = vec_all((layer).bias[(first) + n]);                                         \
-    add_inputs(sums, (const float *)(layer).weights + (ptrdiff_t)(first)*INPUTS(layer),            \
-               INPUTS(layer), in, count)
+/* A cell of a tile. The tile's shorter side goes round first, so that few registers hold factors.
+ */
+typedef struct {
+    ptrdiff_t row, column;
+} Cell;
 
-/* A layer that runs once in each track. Both its counts are whole vectors. */
-BSS_INLINE void once(const float *weights, const float *bias, ptrdiff_t inputs, int outputs,
-                     Work *tracks, int count, size_t from, size_t to)
+BSS_INLINE Cell cell_of(int rows, int n)
 {
-    for (int first = 0; first < outputs; first += BSS_LANES, weights += BSS_LANES * inputs) {
-        for (Work *track = tracks; track < tracks + count; track++) {
-            const float *in = (const float *)((char *)track + from);
-            BssVec sums[BSS_LANES];
-            BSS_UNROLLED
-            for (int n = 0; n < BSS_LANES; n++)
-                sums[n] = vec_load(weights + n * inputs) * vec_load(in);
-            for (int i = BSS_LANES; i < inputs; i += BSS_LANES) {
-                BSS_UNROLLED
-                for (int n = 0; n < BSS_LANES; n++)
-                    sums[n] += vec_load(weights + n * inputs + i) * vec_load(in + i);
+    int columns = TILE / rows;
+    return rows > columns ? (Cell){n / columns, n % columns} : (Cell){n % rows, n / rows};
+}
+
+#define EACH_IN_TILE(n) _Pragma("GCC unroll 12") for (int(n) = 0; (n) < TILE; (n)++)
+
+/* to = start + in weights, for each of `rows` sets of inputs. `to` has its rows side by side. */
+BSS_INLINE void multiply(int rows, int outputs, float *to, Rows start, Rows in, Inputs inputs,
+                         const float *weights)
+{
+#pragma GCC unroll 1
+    for (int first = 0; first < outputs; first += TILE / rows * REGISTER_LANES) {
+        BssRegister sums[TILE] = {0};
+        EACH_IN_TILE (n) {
+            Cell c = cell_of(rows, n);
+            if (start.at)
+                sums[n] =
+                    ((const BssRegister *)(start.at + c.row * start.stride + first))[c.column];
+        }
+        uint64_t left = inputs.chosen;
+        for (int k = 0; inputs.count ? k < inputs.count : left != 0; k++, left &= left - 1) {
+            ptrdiff_t i = inputs.count ? k : __builtin_ctzll(left);
+            const BssRegister *row = (const BssRegister *)(weights + i * outputs + first);
+            EACH_IN_TILE (n) {
+                Cell c = cell_of(rows, n);
+                sums[n] += row[c.column] * in.at[c.row * in.stride + i * in.step];
             }
-            vec_store((float *)((char *)track + to) + first,
-                      vec_load(bias + first) + vec_sums(sums));
+        }
+        EACH_IN_TILE (n) {
+            Cell c = cell_of(rows, n);
+            ((BssRegister *)(to + c.row * outputs + first))[c.column] = sums[n];
         }
     }
 }
 
-#define ONCE(layer, tracks, count, from, to)                                                       \
-    once((const float *)(layer).weights, (layer).bias, INPUTS(layer), OUTPUTS(layer), tracks,      \
-         count, offsetof(Work, from), offsetof(Work, to))
-
-BSS_INLINE BssVec join_at(const float *low, const float *high)
+static void read_features(const BssWeights *w, const BssFeatures *features, Units units)
 {
-    return vec_join(*(const BssHalf *)low, *(const BssHalf *)high);
-}
-
-static void read_features(const BssWeights *w, const BssFeatures *features, BssPerBand *units)
-{
-    for (int first = 0; first < BSS_NARROW; first += TILE) {
-        Tile sums;
-        START_TILE(sums, w->read, first, features->column, BSS_FEATURES);
-        BSS_UNROLLED
-        for (int v = 0; v < BSS_BAND_VECS; v++) {
-            BssVec places[TILE];
-            BSS_UNROLLED
-            for (int b = 0; b < TILE; b++)
-                places[b] = join_at(&w->place[v * BSS_LANES + b][first],
-                                    &w->place[v * BSS_LANES + TILE + b][first]);
-            vec_transpose(places);
-            BSS_UNROLLED
-            for (int n = 0; n < TILE; n++)
-                units[first + n].vec[v] = relu(sums[n][v] + places[n]);
-        }
-    }
+    for (int b = 0; b < BSS_BANDS; b += TILE_BANDS)
+        multiply(TILE_BANDS, BSS_NARROW, units[b], (Rows){w->place[b], BSS_NARROW, 1},
+                 (Rows){(const float *)features + b, 1, BSS_BANDS}, (Inputs){BSS_FEATURES, 0},
+                 (const float *)w->read.weights);
+    for (int b = 0; b < BSS_BANDS; b++)
+        rectify(units[b], units[b], w->read.bias, BSS_NARROW);
 }
 
 /* The mean of each unit over each group of bands. */
-static void group(Work *track)
+static void group(Units units, float *grouped)
 {
-    for (ptrdiff_t v = 0; v < BSS_BAND_VECS; v++) {
-        for (int first = 0; first < BSS_NARROW; first += TILE) {
-            const BssPerBand *u = track->units + first;
-            BssVec means = vec_add_pairs(vec_add_pairs(u[0].vec[v], u[1].vec[v]),
-                                         vec_add_pairs(u[2].vec[v], u[3].vec[v])) /
-                           (float)GROUP_BANDS;
-            for (int half = 0; half < 2; half++)
-                *(BssHalf *)&track->grouped[(2 * v + half) * BSS_NARROW + first] =
-                    vec_half(means, half);
+    for (int b = 0; b < BSS_BANDS; b += GROUP_BANDS) {
+        for (int n = 0; n < BSS_NARROW; n += BSS_LANES, grouped += BSS_LANES) {
+            BssVec sum = vec_load(&units[b][n]);
+            for (int other = 1; other < GROUP_BANDS; other++)
+                sum += vec_load(&units[b + other][n]);
+            vec_store(grouped, sum / (float)GROUP_BANDS);
         }
     }
 }
 
-/* Fills `context`, and leaves in `grouped` what each group of bands is told. */
-static void look_across(int block, BssNetworkState *states, Work *tracks, int count)
+/* What the layers of a pair of tracks hand on. */
+typedef struct {
+    _Alignas(BssVec) Units units[PAIR];
+    float grouped[PAIR][GROUPED]; /* to the wide units, and then from them */
+    float wide[PAIR][BSS_WIDE], memory[PAIR][BSS_WIDE];
+} Work;
+
+static void look_across(int block, BssNetworkState *states, Work *work, int count)
 {
     const BssBlockWeights *w = &bss_weights.layers.blocks[block];
+    _Alignas(BssVec) float cells[PAIR][2 * BSS_WIDE];
+    float *grouped = (float *)work->grouped;
+    ptrdiff_t second = count - 1; /* a track that is alone stands in for the other too */
+    Rows wide = {(const float *)work->wide, second * BSS_WIDE, 1};
+    Inputs firing = {0};
     for (int o = 0; o < count; o++)
-        group(&tracks[o]);
-    ONCE(w->gather, tracks, count, grouped, context);
+        group(work->units[o], work->grouped[o]);
+    multiply(PAIR, BSS_WIDE, (float *)work->wide, (Rows){0}, (Rows){grouped, second * GROUPED, 1},
+             (Inputs){GROUPED, 0}, (const float *)w->gather.weights);
     for (int o = 0; o < count; o++)
-        for (int n = 0; n < BSS_WIDE; n += BSS_LANES)
-            vec_store(tracks[o].context + n, relu(vec_load(tracks[o].context + n)));
-    ONCE(w->wide_gate, tracks, count, context, gate);
-    ONCE(w->wide_value, tracks, count, context, value);
+        firing.chosen |= rectify(work->wide[o], work->wide[o], w->gather.bias, BSS_WIDE).chosen;
+    multiply(PAIR, 2 * BSS_WIDE, (float *)cells, (Rows){w->across.bias, 0, 1}, wide, firing,
+             (const float *)w->across.weights);
     for (int o = 0; o < count; o++) {
-        float *memory = states[o].blocks[block].across;
-        for (int n = 0; n < BSS_WIDE; n += BSS_LANES) {
-            BssVec now = remember(vec_load(memory + n), vec_load(tracks[o].gate + n),
-                                  vec_load(tracks[o].value + n));
-            vec_store(memory + n, now);
-            vec_store(tracks[o].context + BSS_WIDE + n, now);
-        }
+        remember(states[o].blocks[block].across, cells[o], BSS_WIDE);
+        memcpy(work->memory[o], states[o].blocks[block].across, sizeof work->memory[o]);
     }
-    ONCE(w->spread, tracks, count, context, grouped);
+    multiply(PAIR, GROUPED, grouped, (Rows){w->spread.bias, 0, 1}, wide, firing,
+             (const float *)w->spread.weights);
+    multiply(PAIR, GROUPED, grouped, (Rows){grouped, GROUPED, 1},
+             (Rows){(const float *)work->memory, second * BSS_WIDE, 1}, (Inputs){BSS_WIDE, 0},
+             (const float *)w->spread.weights + (ptrdiff_t)BSS_WIDE * GROUPED);
 }
 
-static void tell_bands(const Work *track, BssPerBand *local)
+static void look_within(const BssBlockWeights *w, const float *told, Units memory, Units units)
 {
-    for (ptrdiff_t v = 0; v < BSS_BAND_VECS; v++) {
-        const float *low = track->grouped + 2 * v * BSS_NARROW;
-        for (int first = 0; first < BSS_NARROW; first += TILE) {
-            BssVec t = join_at(low + first, low + BSS_NARROW + first);
-            BssVec told[] = {VEC_SHUFFLE(t, t, 0, 0, 0, 0), VEC_SHUFFLE(t, t, 1, 1, 1, 1),
-                             VEC_SHUFFLE(t, t, 2, 2, 2, 2), VEC_SHUFFLE(t, t, 3, 3, 3, 3)};
+    enum { MIXED = 2 * BSS_NARROW, ALL = 3 * BSS_NARROW };
+    _Alignas(BssVec) Units local;
+    _Alignas(BssVec) float cells[BSS_BANDS][ALL];
+    Inputs firing[BSS_BANDS];
+    for (ptrdiff_t b = 0; b < BSS_BANDS; b++)
+        firing[b] = rectify(local[b], units[b], told + b / GROUP_BANDS * BSS_NARROW, BSS_NARROW);
+    for (int b = 0; b < BSS_BANDS; b++)
+        multiply(1, ALL, cells[b], (Rows){w->within.bias, 0, 1}, (Rows){local[b], 0, 1},
+                 (Inputs){0, firing[b].chosen}, (const float *)w->within.weights);
+    for (int b = 0; b < BSS_BANDS; b++)
+        remember(memory[b], cells[b], BSS_NARROW);
+    for (int b = 0; b < BSS_BANDS; b += TILE_BANDS)
+        multiply(TILE_BANDS, BSS_NARROW, local[b], (Rows){cells[b] + MIXED, ALL, 1},
+                 (Rows){memory[b], BSS_NARROW, 1}, (Inputs){BSS_NARROW, 0},
+                 (const float *)w->recall);
+    for (int b = 0; b < BSS_BANDS; b++)
+        rectify(units[b], units[b], local[b], BSS_NARROW);
+}
+
+BSS_INLINE BssVec products(const float *a, const float *b, int count)
+{
+    BssVec sum = vec_load(a) * vec_load(b);
+    BSS_UNROLLED
+    for (int n = BSS_LANES; n < count; n += BSS_LANES)
+        sum += vec_load(a + n) * vec_load(b + n);
+    return sum;
+}
+
+static void write_decision(const BssWeights *w, const Work *work, int o, BssDecision *decision)
+{
+    for (int n = 0; n < BSS_GAINS; n++) {
+        for (int v = 0; v < BSS_BAND_VECS; v++) {
+            BssVec bands[BSS_LANES];
             BSS_UNROLLED
-            for (int n = 0; n < TILE; n++)
-                local[first + n].vec[v] = relu(track->units[first + n].vec[v] + told[n]);
+            for (int b = 0; b < BSS_LANES; b++)
+                bands[b] =
+                    products(w->write.weights[n], work->units[o][v * BSS_LANES + b], BSS_NARROW);
+            decision->gains[n].vec[v] = sigmoid(vec_sums(bands) + w->write.bias[n]);
         }
     }
+    float activity = vec_sum(products(w->activity.weights, work->wide[o], BSS_WIDE) +
+                             products(w->activity.weights + BSS_WIDE, work->memory[o], BSS_WIDE));
+    decision->activity = sigmoid(vec_all(w->activity.bias + activity))[0];
 }
 
-static void look_within(const BssBlockWeights *w, BssPerBand *memory, Work *track)
-{
-    BssPerBand local[BSS_NARROW];
-    BssPerBand gate[BSS_NARROW];
-    BssPerBand value[BSS_NARROW];
-    Tile sums;
-    tell_bands(track, local);
-    for (int first = 0; first < BSS_NARROW; first += TILE) {
-        START_TILE(sums, w->gate, first, local, BSS_NARROW);
-        EACH_IN_TILE (n, v, BSS_BAND_VECS)
-            gate[first + n].vec[v] = sums[n][v];
-        START_TILE(sums, w->value, first, local, BSS_NARROW);
-        EACH_IN_TILE (n, v, BSS_BAND_VECS)
-            value[first + n].vec[v] = sums[n][v];
-    }
-    for (int n = 0; n < BSS_NARROW; n++)
-        for (int v = 0; v < BSS_BAND_VECS; v++)
-            memory[n].vec[v] = remember(memory[n].vec[v], gate[n].vec[v], value[n].vec[v]);
-    for (int first = 0; first < BSS_NARROW; first += TILE) {
-        START_TILE(sums, w->mix, first, local, BSS_NARROW);
-        add_inputs(sums,
-                   (const float *)w->mix.weights + (ptrdiff_t)first * INPUTS(w->mix) + BSS_NARROW,
-                   INPUTS(w->mix), memory, BSS_NARROW);
-        EACH_IN_TILE (n, v, BSS_BAND_VECS)
-            track->units[first + n].vec[v] = relu(track->units[first + n].vec[v] + sums[n][v]);
-    }
-}
-
-static void write_decision(const BssWeights *w, const Work *track, BssDecision *decision)
-{
-    _Static_assert((int)BSS_GAINS == TILE, "the gains are one tile");
-    Tile sums;
-    START_TILE(sums, w->write, 0, track->units, BSS_NARROW);
-    EACH_IN_TILE (n, v, BSS_BAND_VECS)
-        decision->gains[n].vec[v] = sigmoid(sums[n][v]);
-    BssVec activity = {0};
-    for (int n = 0; n < 2 * BSS_WIDE; n += BSS_LANES)
-        activity += vec_load(w->activity.weights[0] + n) * vec_load(track->context + n);
-    decision->activity = sigmoid(vec_all(w->activity.bias[0] + vec_sum(activity)))[0];
-}
-
-static void step_batch(BssNetworkState *states, const BssFeatures *features, BssDecision *decisions,
-                       int count)
+static void step_pair(BssNetworkState *states, const BssFeatures *features, BssDecision *decisions,
+                      int count)
 {
     const BssWeights *w = &bss_weights.layers;
-    Work tracks[BATCH];
+    Work work;
     for (int o = 0; o < count; o++)
-        read_features(w, &features[o], tracks[o].units);
+        read_features(w, &features[o], work.units[o]);
     for (int b = 0; b < BSS_BLOCKS; b++) {
-        look_across(b, states, tracks, count);
+        look_across(b, states, &work, count);
         for (int o = 0; o < count; o++)
-            look_within(&w->blocks[b], states[o].blocks[b].within, &tracks[o]);
+            look_within(&w->blocks[b], work.grouped[o], states[o].blocks[b].within, work.units[o]);
     }
     for (int o = 0; o < count; o++)
-        write_decision(w, &tracks[o], &decisions[o]);
+        write_decision(w, &work, o, &decisions[o]);
 }
 
 static void step(BssNetworkState *states, const BssFeatures *features, BssDecision *decisions,
                  int count)
 {
-    for (int o = 0; o < count; o += BATCH)
-        step_batch(states + o, features + o, decisions + o, bss_min(count - o, BATCH));
+    for (int o = 0; o < count; o += PAIR)
+        step_pair(states + o, features + o, decisions + o, bss_min(count - o, PAIR));
 }
 
 const BssNetworkKernels BSS_KERNELS(bss_network_kernels) = {step};

@@ -11,24 +11,28 @@
 
 #define BSS_LINEAR(inputs, outputs)                                                                \
     struct {                                                                                       \
-        float weights[outputs][inputs], bias[outputs];                                             \
+        float weights[inputs][outputs], bias[outputs];                                             \
     }
 
 typedef struct {
     BSS_LINEAR(BSS_GROUPS *BSS_NARROW, BSS_WIDE) gather;
-    BSS_LINEAR(BSS_WIDE, BSS_WIDE) wide_gate, wide_value;
+    BSS_LINEAR(BSS_WIDE, 2 * BSS_WIDE) across; /* gates and values */
     BSS_LINEAR(2 * BSS_WIDE, BSS_GROUPS *BSS_NARROW) spread;
-    BSS_LINEAR(BSS_NARROW, BSS_NARROW) gate, value;
-    BSS_LINEAR(2 * BSS_NARROW, BSS_NARROW) mix;
+    BSS_LINEAR(BSS_NARROW, 3 * BSS_NARROW) within; /* gates, values, and half of the mix */
+    float recall[BSS_NARROW][BSS_NARROW];          /* the other half, from the memory */
 } BssBlockWeights;
 
-/* In the order of weights.f16. */
+/* As embed.py arranges weights.f16. */
 typedef struct {
     float place[BSS_BANDS][BSS_NARROW];
     BSS_LINEAR(BSS_FEATURES, BSS_NARROW) read;
     BssBlockWeights blocks[BSS_BLOCKS];
-    BSS_LINEAR(BSS_NARROW, BSS_GAINS) write;
-    BSS_LINEAR(2 * BSS_WIDE, 1) activity;
+    struct {
+        float weights[BSS_GAINS][BSS_NARROW], bias[BSS_GAINS];
+    } write;
+    struct {
+        float weights[2 * BSS_WIDE], bias;
+    } activity;
 } BssWeights;
 
 typedef union {
@@ -41,8 +45,8 @@ extern const BssStoredWeights bss_weights;
 /* One track's. Starts zeroed. */
 typedef struct {
     struct {
-        float across[BSS_WIDE];
-        BssPerBand within[BSS_NARROW];
+        _Alignas(BssVec) float across[BSS_WIDE];
+        float within[BSS_BANDS][BSS_NARROW];
     } blocks[BSS_BLOCKS];
 } BssNetworkState;
 

@@ -105,11 +105,10 @@ static void bench_network(BssArena *arena, int n, double peak)
     enum { REPEATS = 10 };
     const BssWeights *w = NULL;
     const BssBlockWeights *b = NULL;
-    size_t in_each_band =
-        sizeof w->read.weights + sizeof w->write.weights +
-        BSS_BLOCKS * (sizeof b->gate.weights + sizeof b->value.weights + sizeof b->mix.weights);
-    size_t once = BSS_BLOCKS * (sizeof b->gather.weights + sizeof b->wide_gate.weights +
-                                sizeof b->wide_value.weights + sizeof b->spread.weights);
+    size_t in_each_band = sizeof w->read.weights + sizeof w->write.weights +
+                          BSS_BLOCKS * (sizeof b->within.weights + sizeof b->recall);
+    size_t once = BSS_BLOCKS *
+                  (sizeof b->gather.weights + sizeof b->across.weights + sizeof b->spread.weights);
     BssNetworkState *states = BSS_NEW(arena, BssNetworkState, n);
     BssFeatures *features = BSS_NEW(arena, BssFeatures, n);
     BssDecision *decisions = BSS_NEW(arena, BssDecision, n);
@@ -118,7 +117,7 @@ static void bench_network(BssArena *arena, int n, double peak)
     QUICKEST(seconds,
              for (int r = 0; r < REPEATS; r++) kernels->step(states, features, decisions, n))
     double operations = (double)(BSS_BANDS * in_each_band + once) / sizeof(BssVec) * n * REPEATS;
-    printf("| The network, %d tracks | FMA peak | %.0f %% |\n", n,
+    printf("| The network, %d tracks | FMA peak, with the zeros that it skips | %.0f %% |\n", n,
            100 * operations / seconds / peak);
 }
 
