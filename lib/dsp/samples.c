@@ -31,48 +31,44 @@ static float peak(const float *samples, int count)
     return most.value;
 }
 
+typedef enum { VALUES, PRODUCTS, SQUARED_DIFFERENCES } Terms;
+
+#define TERM(terms, a, b)                                                                          \
+    ((terms) == VALUES ? (a) : (terms) == PRODUCTS ? (a) * (b) : ((a) - (b)) * ((a) - (b)))
+
+/* Several sums run side by side, as each addition waits for the last. */
+BSS_INLINE float add_up(Terms terms, const float *a, const float *b, int count)
+{
+    enum { SUMS = 4, LANES = sizeof(BssRegister) / sizeof(float) };
+    typedef BssRegister Loose __attribute__((aligned(4)));
+    BssRegister sums[SUMS] = {0};
+    int t = 0;
+    for (; t + SUMS * LANES <= count; t += SUMS * LANES) {
+        BSS_UNROLLED
+        for (int n = 0; n < SUMS; n++)
+            sums[n] += TERM(terms, ((const Loose *)(a + t))[n], ((const Loose *)(b + t))[n]);
+    }
+    for (; t + LANES <= count; t += LANES)
+        sums[0] += TERM(terms, *(const Loose *)(a + t), *(const Loose *)(b + t));
+    float total = register_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    for (; t < count; t++)
+        total += TERM(terms, a[t], b[t]);
+    return total;
+}
+
 static float sum(const float *samples, int count)
 {
-    BssVec lanes = {0};
-    int t = 0;
-    for (; t + BSS_LANES <= count; t += BSS_LANES)
-        lanes += vec_load(samples + t);
-    float total = vec_sum(lanes);
-    for (; t < count; t++)
-        total += samples[t];
-    return total;
+    return add_up(VALUES, samples, samples, count);
 }
 
 static float dot(const float *a, const float *b, int count)
 {
-    BssVec even = {0};
-    BssVec odd = {0};
-    int t = 0;
-    for (; t + 2 * BSS_LANES <= count; t += 2 * BSS_LANES) {
-        even += vec_load(a + t) * vec_load(b + t);
-        odd += vec_load(a + t + BSS_LANES) * vec_load(b + t + BSS_LANES);
-    }
-    float total = vec_sum(even + odd);
-    for (; t < count; t++)
-        total += a[t] * b[t];
-    return total;
+    return add_up(PRODUCTS, a, b, count);
 }
 
 static float distance(const float *a, const float *b, int count)
 {
-    BssVec even = {0};
-    BssVec odd = {0};
-    int t = 0;
-    for (; t + 2 * BSS_LANES <= count; t += 2 * BSS_LANES) {
-        BssVec first = vec_load(a + t) - vec_load(b + t);
-        BssVec second = vec_load(a + t + BSS_LANES) - vec_load(b + t + BSS_LANES);
-        even += first * first;
-        odd += second * second;
-    }
-    float total = vec_sum(even + odd);
-    for (; t < count; t++)
-        total += (a[t] - b[t]) * (a[t] - b[t]);
-    return total;
+    return add_up(SQUARED_DIFFERENCES, a, b, count);
 }
 
 static void decimate(float *to, const float *from, int step, int count, const float *taps,

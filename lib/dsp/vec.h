@@ -151,11 +151,24 @@ BSS_INLINE BssVec vec_rough_root4(BssVec v)
 #endif
 }
 
+BSS_INLINE float half_sum(BssHalf v)
+{
+    v += __builtin_shufflevector(v, v, 2, 3, 0, 1);
+    return v[0] + v[1];
+}
+
 BSS_INLINE float vec_sum(BssVec v)
 {
-    BssHalf sum = vec_half(v, 0) + vec_half(v, 1);
-    sum += __builtin_shufflevector(sum, sum, 2, 3, 0, 1);
-    return sum[0] + sum[1];
+    return half_sum(vec_half(v, 0) + vec_half(v, 1));
+}
+
+BSS_INLINE float register_sum(BssRegister v)
+{
+#ifdef __AVX__
+    return vec_sum(v);
+#else
+    return half_sum(v);
+#endif
 }
 
 BSS_INLINE BssVec vec_add_pairs(BssVec a, BssVec b)
