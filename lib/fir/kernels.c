@@ -3,12 +3,6 @@
 
 #include "dsp/matrix.h"
 
-static void scatter(BssBins *groups, int stride, const float *spectrum, int count)
-{
-    for (ptrdiff_t g = 0; g < count; g++)
-        groups[g * stride] = bins_load(spectrum + g * 2 * BSS_LANES);
-}
-
 /* `width` outputs share each load of an input, and with `twice`, two times each load of a filter.
  */
 BSS_INLINE void add_partition(ptrdiff_t inputs, int width, bool twice, const BssBins *filters,
@@ -82,4 +76,4 @@ static void foresee(const BssTerms *terms, const BssBins *filters, const BssBins
     BSS_FOR_SIZE(terms->inputs, add_group, true, group)
 }
 
-const BssFirKernels BSS_KERNELS(bss_fir_kernels) = {scatter, accumulate, foresee};
+const BssFirKernels BSS_KERNELS(bss_fir_kernels) = {accumulate, foresee};

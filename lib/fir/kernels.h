@@ -17,8 +17,6 @@ typedef struct {
 } BssTerms;
 
 typedef struct {
-    /* Splits a spectrum into groups of bins that lie `stride` apart. */
-    void (*scatter)(BssBins *groups, int stride, const float *spectrum, int count);
     /* Sets each output's sum of filters times history, plus its `start` unless that is NULL. */
     void (*accumulate)(const BssTerms *terms, const BssBins *filters, const BssBins *history,
                        const BssBins *start, BssBins *sums);

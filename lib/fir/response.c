@@ -2,14 +2,10 @@
 #include "response.h"
 
 #include "dsp/sizes.h"
-#include "kernels.h"
 
 BssTransform bss_transform_new(BssArena *arena, int size)
 {
-    return (BssTransform){size,
-                          size / 2 / BSS_LANES,
-                          BSS_BEST(bss_fir_kernels),
-                          bss_fft_new(arena, size),
+    return (BssTransform){size, size / 2 / BSS_LANES, bss_fft_new(arena, size),
                           BSS_NEW(arena, float, size),
                           BSS_NEW(arena, float, bss_spectrum_floats(size))};
 }

@@ -5,13 +5,11 @@
 #include "arena.h"
 #include "dsp/fft.h"
 #include "filters.h"
-#include "kernels.h"
 
 /* One transform size with its scratch space. A response has size / 16 groups of bins, each with
  * the same number of cells; the bin at half the rate is taken to match its neighbour. */
 typedef struct {
     int size, groups;
-    const BssFirKernels *kernels;
     BssFft *fft;
     float *taps; /* time zero first; the second half looks ahead */
     float *spectrum;

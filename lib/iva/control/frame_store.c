@@ -197,10 +197,11 @@ bool bss_frame_store_add(BssFrameStore *store, const float *const *inputs, int o
     *slot = (BssSlot){.serial = store->serial++, .position = position};
     for (int i = 0; i < g->mics; i++) {
         BssTransform *full = &store->full;
-        bss_pass_multiply(full->taps, store->recent[i], store->window, full->size);
-        bss_fft_forward(full->fft, full->taps, full->spectrum);
-        full->kernels->scatter(bss_frame_store_spectrum(store, place) + i, g->mics, full->spectrum,
-                               g->bands);
+        BssBins *bins = (BssBins *)full->spectrum;
+        BssBins *kept = bss_frame_store_spectrum(store, place) + i;
+        bss_fft_to_bins(full->fft, store->recent[i], store->window, bins, 1);
+        for (ptrdiff_t band = 0; band < g->bands; band++)
+            kept[band * g->mics] = bins[band];
         slot->powers[i] =
             store->kernels->dot(full->spectrum, full->spectrum, g->bands * 2 * BSS_LANES);
         slot->levels[i] = (short)level_of(slot->powers[i] / store->gains[i] / store->gains[i]);
