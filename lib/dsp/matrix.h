@@ -112,13 +112,16 @@ BSS_INLINE void matrix_solve_hermitian(BssBins *v, BssBins *b, ptrdiff_t n)
     }
 }
 
-/* Scales `demixing` so that the columns of `mixing`, its inverse, have unit length. */
-BSS_INLINE void matrix_normalise(BssBins *demixing, BssBins *mixing, ptrdiff_t n)
+/* Scales `demixing` so that the columns of `mixing`, its inverse, have unit length. Returns what
+ * that adds to log2 |det demixing|^2. */
+BSS_INLINE BssVec matrix_normalise(BssBins *demixing, BssBins *mixing, ptrdiff_t n)
 {
+    BssVec growth = {0};
     for (ptrdiff_t k = 0; k < n; k++) {
         BssVec length = vec_all(BSS_TINY);
         for (ptrdiff_t i = 0; i < n; i++)
             length += bins_power(mixing[i * n + k]);
+        growth += vec_log2(length);
         length = vec_sqrt(length);
         BssVec reciprocal = 1 / length;
         for (ptrdiff_t i = 0; i < n; i++) {
@@ -126,4 +129,5 @@ BSS_INLINE void matrix_normalise(BssBins *demixing, BssBins *mixing, ptrdiff_t n
             mixing[i * n + k] = bins_scale(mixing[i * n + k], reciprocal);
         }
     }
+    return growth;
 }

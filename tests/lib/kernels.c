@@ -335,6 +335,22 @@ static void check_update(const BssFrames *frames, const BssBins *demixing,
     }
 }
 
+/* A round measures with the inverse that it has kept up, and must find what a fresh one does. */
+static void check_kept_inverse(const BssAuxIva *descent, BssScratch *scratch)
+{
+    const BssAuxIvaKernels *kernels = BSS_BEST(bss_auxiva_kernels);
+    int n = descent->frames.mics;
+    float heard[BSS_MOST_CELLS];
+    kernels->improve_and_measure(descent, 0, scratch);
+    float cost = descent->costs[0];
+    bss_copy(heard, descent->heard, (ptrdiff_t)n * n);
+    kernels->measure(descent, 0, scratch);
+    assert_near((cost - descent->costs[0]) / (float)(descent->frames.count * n * BSS_LANES), 0,
+                1e-3);
+    for (int cell = 0; cell < n * n; cell++)
+        assert_near(heard[cell] / descent->heard[cell], 1, 1e-3);
+}
+
 static void test_auxiva(void)
 {
     enum { FRAMES = 150, PADDED = 152 };
@@ -369,6 +385,7 @@ static void test_auxiva(void)
         check_covariances(&descent.frames, &scratch);
         kernels->update(&descent, demixing, scratch.covariances, INFINITY);
         check_update(&descent.frames, demixing, &scratch);
+        check_kept_inverse(&descent, &scratch);
         double complex y = output_of(demixing + n, x + (ptrdiff_t)9 * n, n, 6);
         descent.earlier = demixing;
         descent.inputs = x;

@@ -51,17 +51,24 @@ BSS_INLINE void add_scaled_frames(ptrdiff_t n, BssVec *restrict sums, const BssV
             *sums++ += *powers++ * gains[k];
 }
 
+/* Of one group's demixing matrices. */
+typedef struct {
+    BssVec log_size; /* log2 |det demixing|^2 */
+    BssBins mixing[BSS_MOST_CELLS];
+} Inverse;
+
 /* Takes the outputs' powers from the scratch, and their sums from `powers`. With end_band(), this
  * sums eq. 1. */
-static void account_group(const BssAuxIva *descent, int group, BssScratch *scratch)
+static void account_group(const BssAuxIva *descent, int group, const Inverse *inverse,
+                          BssScratch *scratch)
 {
     const BssFrames *frames = &descent->frames;
     ptrdiff_t n = frames->mics;
     int band = group / frames->width;
-    BssBins mixing[BSS_MOST_CELLS];
+    const BssBins *mixing = inverse->mixing;
     BssVec gains[BSS_MOST_ROWS];
     BssVec *powers = descent->powers + group * n;
-    BssVec bits = -matrix_invert(mixing, demixing_of(descent, group), n);
+    BssVec bits = -inverse->log_size;
     BssVec total = {0};
     for (ptrdiff_t k = 0; k < n; k++)
         total += powers[k];
@@ -78,11 +85,11 @@ static void account_group(const BssAuxIva *descent, int group, BssScratch *scrat
 }
 
 static void measure_group(const BssAuxIva *descent, int group, const BssBins *x,
-                          BssScratch *scratch)
+                          const Inverse *inverse, BssScratch *scratch)
 {
     find_powers(&descent->frames, demixing_of(descent, group), x, scratch->powers,
                 descent->powers + (ptrdiff_t)group * descent->frames.mics);
-    account_group(descent, group, scratch);
+    account_group(descent, group, inverse, scratch);
 }
 
 static void demix_and_measure(const void *context, int band, BssScratch *scratch)
@@ -90,12 +97,15 @@ static void demix_and_measure(const void *context, int band, BssScratch *scratch
     const BssAuxIva *descent = context;
     const BssFrames *frames = &descent->frames;
     ptrdiff_t n = frames->mics;
+    Inverse identity;
+    identity.log_size = vec_all(0);
+    matrix_identity(identity.mixing, n);
     begin_band(descent, band, scratch);
     for (int g = band * frames->width; g < (band + 1) * frames->width; g++) {
         BSS_FOR_SIZE(n, demix_frames, descent->earlier + g * n * n,
                      descent->inputs + g * n * frames->count, frames->count, scratch->powers,
                      descent->powers + g * n)
-        account_group(descent, g, scratch);
+        account_group(descent, g, &identity, scratch);
     }
     end_band(descent, band, scratch);
 }
@@ -105,8 +115,11 @@ static void measure(const void *context, int band, BssScratch *scratch)
     const BssAuxIva *descent = context;
     const BssFrames *frames = &descent->frames;
     begin_band(descent, band, scratch);
-    for (int g = band * frames->width; g < (band + 1) * frames->width; g++)
-        measure_group(descent, g, frames_of(frames, g), scratch);
+    for (int g = band * frames->width; g < (band + 1) * frames->width; g++) {
+        Inverse inverse;
+        inverse.log_size = matrix_invert(inverse.mixing, demixing_of(descent, g), frames->mics);
+        measure_group(descent, g, frames_of(frames, g), &inverse, scratch);
+    }
     end_band(descent, band, scratch);
 }
 
@@ -181,13 +194,13 @@ BSS_INLINE void add_prior(BssBins *v, ptrdiff_t k, BssVec pull, const float *pul
 /* Iterative projection (Ono 2011): each output in turn becomes the one of least weighted power
  * that still passes its own source unchanged. Eq. 4. */
 BSS_INLINE void project(ptrdiff_t n, const BssAuxIva *descent, BssBins *demixing,
-                        BssBins *covariances, float count)
+                        BssBins *covariances, float count, Inverse *inverse)
 {
-    BssBins mixing[BSS_MOST_CELLS];
+    BssBins *mixing = inverse->mixing;
     float pulls[BSS_MOST_ROWS];
     for (ptrdiff_t i = 0; i < n; i++)
         pulls[i] = 1 / count + descent->model.pull * descent->prior.weights[i];
-    matrix_invert(mixing, demixing, n);
+    inverse->log_size = matrix_invert(mixing, demixing, n);
     for (ptrdiff_t turn = 0; turn < n; turn++) {
         ptrdiff_t k = descent->sweep[turn];
         BssBins *v = covariances + k * n * n;
@@ -204,19 +217,31 @@ BSS_INLINE void project(ptrdiff_t n, const BssAuxIva *descent, BssBins *demixing
         gain = 1 / gain;
         for (ptrdiff_t i = 0; i < n; i++)
             row[i] = bins_scale(bins_conj(u[i]), gain);
-        /* One row has changed, so a rank-one step keeps `mixing` the inverse. */
-        matrix_multiply(u, row, mixing, 1, n);
-        for (ptrdiff_t i = 0; i < n; i++)
-            for (ptrdiff_t j = 0; j < n; j++)
-                if (j != k)
-                    mixing[i * n + j] = bins_msub(mixing[i * n + j], mixing[i * n + k], u[j]);
+        /* One row has changed, so a rank-one step keeps `mixing` the inverse. The determinant
+         * stays, as the row still passes its own source. */
+        for (ptrdiff_t j = 0; j < n; j++) {
+            if (j == k)
+                continue;
+            BssBins leak = bins_mul(row[0], mixing[j]);
+            for (ptrdiff_t i = 1; i < n; i++)
+                leak = bins_mac(leak, row[i], mixing[i * n + j]);
+            for (ptrdiff_t i = 0; i < n; i++)
+                mixing[i * n + j] = bins_msub(mixing[i * n + j], mixing[i * n + k], leak);
+        }
     }
-    matrix_normalise(demixing, mixing, n);
+    inverse->log_size += matrix_normalise(demixing, mixing, n);
+}
+
+static void update_both(const BssAuxIva *descent, BssBins *demixing, BssBins *covariances,
+                        float count, Inverse *inverse)
+{
+    BSS_FOR_SIZE(descent->frames.mics, project, descent, demixing, covariances, count, inverse)
 }
 
 static void update(const BssAuxIva *descent, BssBins *demixing, BssBins *covariances, float count)
 {
-    BSS_FOR_SIZE(descent->frames.mics, project, descent, demixing, covariances, count)
+    Inverse inverse;
+    update_both(descent, demixing, covariances, count, &inverse);
 }
 
 static void improve_band(const BssAuxIva *descent, int band, BssScratch *scratch, bool measuring)
@@ -227,10 +252,12 @@ static void improve_band(const BssAuxIva *descent, int band, BssScratch *scratch
         begin_band(descent, band, scratch);
     for (int g = band * frames->width; g < (band + 1) * frames->width; g++) {
         const BssBins *x = frames_of(frames, g);
+        Inverse inverse;
         covary(frames, x, scratch);
-        update(descent, demixing_of(descent, g), scratch->covariances, (float)frames->count);
+        update_both(descent, demixing_of(descent, g), scratch->covariances, (float)frames->count,
+                    &inverse);
         if (measuring)
-            measure_group(descent, g, x, scratch);
+            measure_group(descent, g, x, &inverse, scratch);
     }
     if (measuring)
         end_band(descent, band, scratch);
