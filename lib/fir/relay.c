@@ -37,8 +37,6 @@ static void work(BssRelay *relay, int64_t block)
         bss_postfilter_note_loss(relay->postfilter);
     bss_postfilter_run(relay->postfilter, (const float *const *)slot->inputs, slot->outputs,
                        slot->activity, slot->mic, slot->depth_db);
-    for (int o = 0; o < relay->setup.outputs; o++)
-        bss_pass_add(slot->outputs[o], slot->addend[o], relay->setup.block);
 }
 
 static void *serve(void *argument)
@@ -132,6 +130,7 @@ void bss_relay_run(BssRelay *relay, const BssRelayBlock *block)
     const Slot *slot = &relay->slots[due % SLOTS];
     for (int o = 0; o < setup->outputs; o++) {
         bss_copy(block->outputs[o], slot->outputs[o], setup->block);
+        bss_pass_add(block->outputs[o], slot->addend[o], setup->block);
         bss_copy(block->activity[o], slot->activity[o], setup->block);
         block->mic[o] = slot->mic[o];
     }
