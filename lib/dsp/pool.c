@@ -40,11 +40,15 @@ static void *serve(void *argument)
     BssPool *pool = worker->pool;
     bss_float_mode_enter();
     pthread_mutex_lock(&pool->lock);
-    for (unsigned seen = 0;; seen++) {
+    for (unsigned seen = 0;;) {
         while (pool->round == seen && !pool->closing)
             pthread_cond_wait(&pool->started, &pool->lock);
         if (pool->closing)
             break;
+        seen = pool->round;
+        if (pool->next >= pool->items) /* too late to help, and nobody waits for it */
+            continue;
+        pool->busy++;
         pthread_mutex_unlock(&pool->lock);
         work(pool, worker->number);
         pthread_mutex_lock(&pool->lock);
@@ -96,10 +100,9 @@ void bss_pool_run(BssPool *pool, BssJob *job, void *context, int items)
     pool->context = context;
     pool->items = items;
     atomic_store(&pool->next, 0);
-    pool->busy = pool->helpers;
     pool->round++;
-    pthread_cond_broadcast(&pool->started);
     pthread_mutex_unlock(&pool->lock);
+    pthread_cond_broadcast(&pool->started);
 
     work(pool, 0);
 
