@@ -402,7 +402,7 @@ static void test_newton(void)
     const BssBins *x = random_floats(3 * sizeof(BssBins));
     double complex y = output_of(filters + 6, x, 3, 2);
     BssBins outputs[3] = {0};
-    kernels->filter(outputs + 2, filters + 6, x, 3, 1);
+    kernels->filter(outputs + 2, filters + 6, x, 3, 1, 1);
     assert_near(lane_of(outputs + 2, 2), y, 1e-5);
 
     BssBins gradient[3] = {0};

@@ -4,19 +4,20 @@
 #include "workspace.h"
 
 BSS_INLINE void sum_products(ptrdiff_t n, BssBins *y, const BssBins *filters, const BssBins *x,
-                             ptrdiff_t groups)
+                             ptrdiff_t row, ptrdiff_t groups)
 {
     for (ptrdiff_t g = 0; g < groups; g++) {
         BssBins sum = bins_mul(filters[g], x[g]);
         for (ptrdiff_t i = 1; i < n; i++)
-            sum = bins_mac(sum, filters[i * groups + g], x[i * groups + g]);
+            sum = bins_mac(sum, filters[i * row + g], x[i * row + g]);
         y[g] = sum;
     }
 }
 
-static void filter(BssBins *y, const BssBins *filters, const BssBins *x, int mics, int groups)
+static void filter(BssBins *y, const BssBins *filters, const BssBins *x, int mics, int row,
+                   int groups)
 {
-    BSS_FOR_SIZE(mics, sum_products, y, filters, x, groups)
+    BSS_FOR_SIZE(mics, sum_products, y, filters, x, row, groups)
 }
 
 static void score(BssBins *bins, const float *floors, float *weights, int bands)

@@ -8,8 +8,9 @@
 #include "dsp/vec.h"
 
 typedef struct BssNewtonKernels {
-    /* One output: the sum of filters times x, which are both [mic][group]. */
-    void (*filter)(BssBins *y, const BssBins *filters, const BssBins *x, int mics, int groups);
+    /* One output: the sum of filters times x, which are both [mic][group] in rows of `row`. */
+    void (*filter)(BssBins *y, const BssBins *filters, const BssBins *x, int mics, int row,
+                   int groups);
     /* Divides a spectrum of `bands` groups by its own smoothed power plus `floors`, and
      * adds each band's mean weight to `weights`. */
     void (*score)(BssBins *bins, const float *floors, float *weights, int bands);

@@ -10,6 +10,10 @@
 #include "multiresolution.h"
 #include "newton_kernels.h"
 
+/* Spectra are multiplied in slices, which stay in a cache near the core from one cell to the next.
+ */
+enum { SLICE_BANDS = 4 };
+
 /* What the jobs of one call work on. */
 typedef struct {
     const BssWorkspace *space;
@@ -114,18 +118,37 @@ static void transform_input(void *context, int mic, int worker)
     bss_transform_from_taps(transform, inputs_of(p, mic), 1);
 }
 
-static void filter(const Pass *p, ptrdiff_t k)
+static ptrdiff_t slice_start(const Pass *p, int slice)
 {
-    int n = p->sound->mics;
-    p->room.kernels->filter(outputs_of(p, k), p->room.filters + k * n * p->groups, inputs_of(p, 0),
-                            n, p->groups);
+    return (ptrdiff_t)slice * SLICE_BANDS * (2 << p->level);
+}
+
+static int slice_bands(const Pass *p, int slice)
+{
+    return bss_min(SLICE_BANDS, p->space->geometry.low_bands - slice * SLICE_BANDS);
+}
+
+static void run_slices(Pass *p, BssJob *job)
+{
+    bss_workspace_run(p->space, job, p, bss_divide_up(p->space->geometry.low_bands, SLICE_BANDS));
+}
+
+static void filter(void *context, int slice, int worker)
+{
+    const Pass *p = context;
+    ptrdiff_t n = p->sound->mics;
+    ptrdiff_t first = slice_start(p, slice);
+    (void)worker;
+    for (ptrdiff_t k = 0; k < n; k++)
+        p->room.kernels->filter(
+            outputs_of(p, k) + first, p->room.filters + k * n * p->groups + first,
+            inputs_of(p, 0) + first, (int)n, p->groups, slice_bands(p, slice) * (2 << p->level));
 }
 
 /* Leaves the block's output in the `taps` of the transform that it returns. */
 static BssTransform *find_output(const Pass *p, int k, int worker)
 {
     BssTransform *transform = bss_workspace_transform(p->space, p->level + 1, worker);
-    filter(p, k);
     bss_transform_to_taps(transform, outputs_of(p, k), 1);
     return transform;
 }
@@ -163,6 +186,7 @@ static void find_floors(Pass *p)
     bss_zero(p->room.floors, (ptrdiff_t)n * bands);
     while (next_block(p)) {
         bss_workspace_run(p->space, transform_input, p, n);
+        run_slices(p, filter);
         bss_workspace_run(p->space, add_powers, p, n);
         for (int hops = 0; hops < p->span; hops += 2)
             frames += is_usable(p, hops);
@@ -181,10 +205,8 @@ static void find_scores(void *context, int k, int worker)
 {
     const Pass *p = context;
     BssTransform *frame = bss_workspace_transform(p->space, 0, worker);
-    if (p->prior->background[k]) {
-        filter(p, k);
+    if (p->prior->background[k])
         return;
-    }
     BssTransform *block = find_output(p, k, worker);
     float *scores = block->spectrum; /* as spare room */
     float *weights = per_band(p, p->room.weights, k);
@@ -207,21 +229,27 @@ static void find_scores(void *context, int k, int worker)
         weights[band] *= (float)block->size / (float)(2 * p->span * frame->size);
 }
 
-static void correlate(void *context, int cell, int worker)
+static void correlate(void *context, int slice, int worker)
 {
     const Pass *p = context;
-    int k = cell / p->sound->mics;
-    int j = cell % p->sound->mics;
-    ptrdiff_t first = (ptrdiff_t)cell * p->groups;
+    int n = p->sound->mics;
+    int bands = slice_bands(p, slice);
+    int width = 2 << p->level;
+    ptrdiff_t first = slice_start(p, slice);
     (void)worker;
-    if (p->prior->background[k]) /* such a row takes no steps */
-        return;
-    if (j != k)
-        p->room.kernels->correlate(p->room.gradient + first, scores_of(p, k), outputs_of(p, j),
-                                   p->groups);
-    p->room.kernels->weigh(p->room.curvature + first, outputs_of(p, j),
-                           per_band(p, p->room.weights, k), p->space->geometry.low_bands,
-                           2 << p->level);
+    for (int cell = 0; cell < n * n; cell++) {
+        int k = cell / n;
+        const BssBins *y = outputs_of(p, cell % n) + first;
+        ptrdiff_t at = (ptrdiff_t)cell * p->groups + first;
+        if (p->prior->background[k]) /* such a row takes no steps */
+            continue;
+        if (cell % n != k)
+            p->room.kernels->correlate(p->room.gradient + at, scores_of(p, k) + first, y,
+                                       bands * width);
+        p->room.kernels->weigh(p->room.curvature + at, y,
+                               per_band(p, p->room.weights, k) + (ptrdiff_t)slice * SLICE_BANDS,
+                               bands, width);
+    }
 }
 
 static void clear_sums(void *context, int cell, int worker)
@@ -328,8 +356,9 @@ static void run_round(Pass *p, int round)
         find_floors(p);
     bss_workspace_run(space, clear_sums, p, n * n);
     while (next_block(p)) {
+        run_slices(p, filter);
         bss_workspace_run(space, find_scores, p, n);
-        bss_workspace_run(space, correlate, p, n * n);
+        run_slices(p, correlate);
     }
     bss_workspace_run(space, find_step, p, n * n);
     bss_workspace_run(space, take_step, p, bands);
