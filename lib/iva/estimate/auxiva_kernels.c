@@ -13,42 +13,54 @@ static void begin_band(const BssAuxIva *descent, int band, BssScratch *scratch)
 {
     const BssFrames *frames = &descent->frames;
     ptrdiff_t n = frames->mics;
-    memset(scratch->sums, 0, sizeof(BssVec) * bss_padded(frames) * n);
+    memset(scratch->powers + frames->count * n, 0,
+           sizeof(BssVec) * (bss_padded(frames) - frames->count) * n);
     bss_zero(descent->heard + band * n * n, n * n);
     descent->costs[band] = 0;
 }
 
-/* Sums the lanes of [frame][output], for eight frames at a time. */
-static void fold(const BssFrames *frames, const BssVec *sums, float *row)
+/* Sums the lanes of powers times `gain`, plus `sums` unless that is NULL. Both are [frame][output].
+ */
+BSS_INLINE void fold(const BssFrames *frames, const BssVec *sums, const BssVec *powers, BssVec gain,
+                     float *row)
 {
     ptrdiff_t n = frames->mics;
-    for (int t = 0; t < bss_padded(frames); t += BSS_LANES, sums += BSS_LANES * n) {
+    for (ptrdiff_t t = 0; t < bss_padded(frames); t += BSS_LANES) {
         BssVec v[BSS_LANES];
-        for (int r = 0; r < BSS_LANES; r++)
-            v[r] = sums[r * n];
+        BSS_UNROLLED
+        for (ptrdiff_t r = 0; r < BSS_LANES; r++) {
+            v[r] = powers[(t + r) * n] * gain;
+            if (sums)
+                v[r] += sums[(t + r) * n];
+        }
         vec_store(row + t, vec_sums(v));
     }
 }
 
-static void end_band(const BssAuxIva *descent, int band, BssScratch *scratch)
+/* Takes in the last group's powers. */
+static void end_band(const BssAuxIva *descent, int band, const BssVec *gains, BssScratch *scratch)
 {
     const BssFrames *frames = &descent->frames;
     BssVec bits = {0};
     for (int k = 0; k < frames->mics; k++) {
         float *envelope = descent->next_envelopes + bss_table_at(frames, band, k);
-        fold(frames, scratch->sums + k, envelope);
+        if (frames->width == 1)
+            fold(frames, NULL, scratch->powers + k, gains[k], envelope);
+        else
+            fold(frames, scratch->sums + k, scratch->powers + k, gains[k], envelope);
         for (int t = 0; t < bss_padded(frames); t += BSS_LANES)
             bits += vec_log2(vec_load(envelope + t) + descent->model.floor);
     }
     descent->costs[band] += vec_sum(bits) * (float)(BSS_LANES * frames->width);
 }
 
-BSS_INLINE void add_scaled_frames(ptrdiff_t n, BssVec *restrict sums, const BssVec *restrict powers,
-                                  const BssVec *restrict gains, int frames)
+BSS_INLINE void add_scaled_frames(ptrdiff_t n, bool first, BssVec *restrict sums,
+                                  const BssVec *restrict powers, const BssVec *restrict gains,
+                                  int frames)
 {
     for (int t = 0; t < frames; t++)
-        for (ptrdiff_t k = 0; k < n; k++)
-            *sums++ += *powers++ * gains[k];
+        for (ptrdiff_t k = 0; k < n; k++, sums++, powers++)
+            *sums = first ? *powers * gains[k] : *sums + *powers * gains[k];
 }
 
 /* Of one group's demixing matrices. */
@@ -81,7 +93,12 @@ static void account_group(const BssAuxIva *descent, int group, const Inverse *in
                 vec_sum(bins_power(mixing[i * n + k]) * powers[k]);
     }
     descent->costs[band] += vec_sum(bits) * (float)frames->count;
-    BSS_FOR_SIZE(n, add_scaled_frames, scratch->sums, scratch->powers, gains, frames->count)
+    if ((group + 1) % frames->width == 0) {
+        end_band(descent, band, gains, scratch);
+        return;
+    }
+    BSS_FOR_SIZE(n, add_scaled_frames, group % frames->width == 0, scratch->sums, scratch->powers,
+                 gains, bss_padded(frames))
 }
 
 static void measure_group(const BssAuxIva *descent, int group, const BssBins *x,
@@ -107,7 +124,6 @@ static void demix_and_measure(const void *context, int band, BssScratch *scratch
                      descent->powers + g * n)
         account_group(descent, g, &identity, scratch);
     }
-    end_band(descent, band, scratch);
 }
 
 static void measure(const void *context, int band, BssScratch *scratch)
@@ -120,7 +136,6 @@ static void measure(const void *context, int band, BssScratch *scratch)
         inverse.log_size = matrix_invert(inverse.mixing, demixing_of(descent, g), frames->mics);
         measure_group(descent, g, frames_of(frames, g), &inverse, scratch);
     }
-    end_band(descent, band, scratch);
 }
 
 static void gather_and_measure(const void *context, int band, BssScratch *scratch)
@@ -146,13 +161,16 @@ static void model_band(const BssAuxIva *descent, int band, float *weights)
             descent->envelopes + bss_table_at(frames, live_neighbour(frames, band, 1), k);
         const float *broad = descent->broadband + bss_table_at(frames, 0, k);
         float *weight = weights + bss_table_at(frames, 0, k);
-        float varies = descent->prior.background[k] ? 0 : 1;
         for (int t = 0; t < bss_padded(frames); t += BSS_LANES) {
             BssVec local = (1 - 2 * NEIGHBOUR_SHARE) * vec_load(own + t) +
                            NEIGHBOUR_SHARE * (vec_load(below + t) + vec_load(above + t));
-            BssVec bits = (1 - model->broad) * vec_log2(local + 1e-9F) +
-                          model->broad * vec_log2(vec_load(broad + t) + 1e-9F);
-            vec_store(weight + t, 1 / (vec_exp2(bits * varies) + model->floor));
+            BssVec variance = local + 1e-9F;
+            if (descent->prior.background[k])
+                variance = vec_all(1);
+            else if (model->broad > 0)
+                variance = vec_exp2((1 - model->broad) * vec_log2(variance) +
+                                    model->broad * vec_log2(vec_load(broad + t) + 1e-9F));
+            vec_store(weight + t, 1 / (variance + model->floor));
         }
     }
 }
@@ -259,8 +277,6 @@ static void improve_band(const BssAuxIva *descent, int band, BssScratch *scratch
         if (measuring)
             measure_group(descent, g, x, &inverse, scratch);
     }
-    if (measuring)
-        end_band(descent, band, scratch);
 }
 
 static void improve_and_measure(const void *context, int band, BssScratch *scratch)
