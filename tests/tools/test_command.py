@@ -115,7 +115,9 @@ def test_properties_are_options(mix):
         "qos",
         "stats",
     }
-    assert len(names) > 20 and names <= set(re.findall(r"--([a-z-]+)=", succeed("--help")))
+    listed = set(re.findall(r"--([a-z-]+)=", succeed("--help")))
+    assert len(names) > 20 and names - listed == {"post-messages"}
+    succeed("--post-messages=true", "--version")
     succeed("in.wav", "--input-channels=1,0", "--solo=0", "--bypass=true", "-o", "solo.wav")
     assert np.array_equal(read("solo.wav"), mix[1:])
     succeed("in.wav", "--sources=1", "--split", "one")

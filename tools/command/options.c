@@ -175,6 +175,8 @@ static void add_properties(GOptionGroup *group, GStringChunk *texts)
             g_autofree char *blurb = g_strdup_printf("%s: %s", entries[0].description, expected);
             entries[0].description = g_string_chunk_insert(texts, blurb);
         }
+        if (g_str_equal(specs[n]->name, "post-messages")) /* there is no bus here */
+            entries[0].flags |= G_OPTION_FLAG_HIDDEN;
         g_option_group_add_entries(group, entries);
     }
 }
