@@ -19,7 +19,6 @@ struct BssAdaptiveFilter {
     BssLearnerThread *thread;
     BssFilterQueue *queue;
     BssConvolver *convolver;
-    BssPartitioner *partitioner; /* the streaming thread's */
     int block, lead;
     int64_t position; /* of the next block, as the learner counts */
     BssFilterSet *identity, *in_use;
@@ -29,7 +28,7 @@ struct BssAdaptiveFilter {
 
 static void use(BssAdaptiveFilter *filter, BssFilterSet *set, bool converged)
 {
-    bss_filter_set_hasten(set, filter->partitioner, filter->lead);
+    bss_filter_set_hasten(set, filter->convolver, filter->lead);
     filter->in_use = set;
     filter->converged = converged;
     bss_convolver_use(filter->convolver, set);
@@ -47,7 +46,7 @@ static BssFilterSet *new_identity(BssArena *arena, const BssAdaptiveFilter *filt
     }
     BssFilterSet *set = bss_filter_set_new(arena, filter->convolver);
     if (!arena->failed)
-        bss_filter_set_fill(set, filter->partitioner, &identity, filter->lead);
+        bss_filter_set_take(set, filter->convolver, &identity, filter->lead);
     return set;
 }
 
@@ -67,7 +66,6 @@ BssAdaptiveFilter *bss_adaptive_filter_new(const BssCoreSetup *setup, BssLearner
     filter->convolver = convolver;
     filter->block = shape->block;
     filter->lead = shape->lead;
-    filter->partitioner = bss_partitioner_new(arena, convolver);
     filter->identity = new_identity(arena, filter);
     filter->queue = bss_filter_queue_new(arena, convolver, shape->lead);
     /* A long fade holds up the learner's next filters, and the chunks behind them. */

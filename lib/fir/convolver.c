@@ -7,6 +7,7 @@
  * partitions seldom hold any treble, which is then not fetched at all. */
 #include "convolver.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "bssdemix.h"
@@ -47,7 +48,7 @@ typedef struct {
     int half;                  /* of the bins, whose turn it is */
     float **making, **ready;   /* output of the next partition, and of this one */
     int step;                  /* blocks into the partition */
-    const BssFilterSet *sets[2];
+    BssFilterSet *sets[2];
     int faded, fade; /* frames */
 } Level;
 
@@ -56,7 +57,7 @@ struct BssConvolver {
     const BssFirKernels *kernels;
     Level levels[MOST_LEVELS];
     int level_count;
-    const BssFilterSet *set;
+    BssFilterSet *set;
     bool started;
     float *samples, *shares;
 };
@@ -81,6 +82,7 @@ struct BssFilterSet {
         BssBins *spectra;        /* [group][partition - taps.first][output][input] */
         Partitions taps, treble; /* those that hold any */
         int treble_from;         /* group */
+        int made;                /* spectra, in the order of their partitions */
     } levels[MOST_LEVELS];
 };
 
@@ -188,56 +190,68 @@ static void analyse(BssFft *fft, const float *samples, BssBins *groups, ptrdiff_
     groups[(count - 1) * stride] = (BssBins){.re = {top}};
 }
 
-static void find_treble(BssFilterSet *set, const BssPartitioner *partitioner, int l)
+/* Whether the set's `p`-th partition in this level holds any. */
+static bool holds_treble(const BssFilterSet *set, int l, const Cut *level, int p)
 {
-    const BssConvolverShape *shape = &partitioner->shape;
-    const Cut *level = &partitioner->levels[l];
-    Partitions taps = set->levels[l].taps;
-    ptrdiff_t pairs = (ptrdiff_t)shape->inputs * shape->outputs;
-    int groups = (int)(shape->treble * (float)level->groups);
-    int from = level->groups - groups;
+    ptrdiff_t pairs = (ptrdiff_t)set->filters.inputs * set->filters.outputs;
+    ptrdiff_t count = set->levels[l].taps.count;
+    int from = set->levels[l].treble_from;
     float gain = 2 * (float)level->size; /* that the spectra lack */
-    float least = LEAST_TREBLE * (float)(groups * BSS_LANES * shape->outputs) / (gain * gain);
-    int first = taps.count;
-    int end = 0;
-    for (int p = 0; p < taps.count; p++) {
-        BssVec power = {0};
-        for (ptrdiff_t g = from; g < level->groups && !(vec_sum(power) > least); g++)
-            for (ptrdiff_t pair = 0; pair < pairs; pair++)
-                power += bins_power(set->levels[l].spectra[(g * taps.count + p) * pairs + pair]);
-        if (vec_sum(power) > least) {
-            first = bss_min(first, p);
-            end = p + 1;
-        }
-    }
-    set->levels[l].treble =
-        end ? (Partitions){taps.first + first, end - first} : (Partitions){taps.first, 0};
-    set->levels[l].treble_from = from;
+    float least = LEAST_TREBLE *
+                  (float)((level->groups - from) * BSS_LANES * set->filters.outputs) /
+                  (gain * gain);
+    BssVec power = {0};
+    for (ptrdiff_t g = from; g < level->groups && !(vec_sum(power) > least); g++)
+        for (ptrdiff_t pair = 0; pair < pairs; pair++)
+            power += bins_power(set->levels[l].spectra[(g * count + p) * pairs + pair]);
+    return vec_sum(power) > least;
 }
 
-static void fill_level(BssFilterSet *set, BssPartitioner *partitioner, int l)
+/* Of tap 0, in this level. */
+static int start_of(const BssFilterSet *set, const Cut *level)
 {
-    const Cut *level = &partitioner->levels[l];
-    const BssFilters *filters = &set->filters;
-    float *samples = partitioner->samples;
-    int pairs = filters->inputs * filters->outputs;
-    int start = set->lead - filters->lead - level->offset; /* of tap 0, in this level */
+    return set->lead - set->filters.lead - level->offset;
+}
+
+/* Says which partitions hold taps, with none made yet. */
+static void lay_out(BssFilterSet *set, int l, const Cut *level, float treble)
+{
+    int start = start_of(set, level);
     int first = bss_max(start, 0) / level->size;
-    int end = bss_divide_up(bss_max(start + filters->length, 0), level->size);
-    int count = bss_max(bss_min(end, level->partitions) - first, 0);
+    int end = bss_divide_up(bss_max(start + set->filters.length, 0), level->size);
+    set->levels[l].taps = (Partitions){first, bss_max(bss_min(end, level->partitions) - first, 0)};
+    set->levels[l].treble = (Partitions){first, 0};
+    set->levels[l].treble_from = level->groups - (int)(treble * (float)level->groups);
+    set->levels[l].made = 0;
+}
+
+static int spectra_in(const BssFilterSet *set, int l)
+{
+    return set->levels[l].taps.count * set->filters.inputs * set->filters.outputs;
+}
+
+/* Goes on until the level has so many of its spectra, or all. `samples` is scratch. */
+static void make_spectra(BssFilterSet *set, int l, const Cut *level, float *samples, int wanted)
+{
+    const BssFilters *filters = &set->filters;
+    Partitions *treble = &set->levels[l].treble;
+    int pairs = filters->inputs * filters->outputs;
     float scale = 0.5F / (float)level->size;
-    set->levels[l].taps = (Partitions){first, count};
-    for (int n = 0; n < count * pairs; n++) {
-        int from = (first + n / pairs) * level->size - start;
+    while (set->levels[l].made < bss_min(wanted, spectra_in(set, l))) {
+        int n = set->levels[l].made++;
+        int partition = set->levels[l].taps.first + n / pairs;
+        int from = partition * level->size - start_of(set, level);
         const float *taps =
             bss_filters_at(filters, n % pairs / filters->inputs, n % filters->inputs);
         bss_zero(samples, 2 * level->size);
         for (int t = bss_max(-from, 0); t < bss_min(level->size, filters->length - from); t++)
             samples[t] = taps[from + t] * scale;
-        analyse(level->fft, samples, set->levels[l].spectra + n, (ptrdiff_t)count * pairs,
-                level->groups);
+        analyse(level->fft, samples, set->levels[l].spectra + n, spectra_in(set, l), level->groups);
+        if ((n + 1) % pairs == 0 && holds_treble(set, l, level, n / pairs)) {
+            treble->first = treble->count ? treble->first : partition;
+            treble->count = partition + 1 - treble->first;
+        }
     }
-    find_treble(set, partitioner, l);
 }
 
 void bss_filter_set_fill(BssFilterSet *set, BssPartitioner *partitioner, const BssFilters *filters,
@@ -245,15 +259,39 @@ void bss_filter_set_fill(BssFilterSet *set, BssPartitioner *partitioner, const B
 {
     set->lead = lead;
     keep_taps(set, &partitioner->shape, filters);
-    for (int l = 0; l < partitioner->level_count; l++)
-        fill_level(set, partitioner, l);
+    for (int l = 0; l < partitioner->level_count; l++) {
+        lay_out(set, l, &partitioner->levels[l], partitioner->shape.treble);
+        make_spectra(set, l, &partitioner->levels[l], partitioner->samples, INT_MAX);
+    }
 }
 
-void bss_filter_set_hasten(BssFilterSet *set, BssPartitioner *partitioner, int lead)
+static Cut cut_of(const Level *level)
 {
-    BssFilters own = set->filters;
-    if (set->lead != lead)
-        bss_filter_set_fill(set, partitioner, &own, lead);
+    return (Cut){level->size, level->offset, level->partitions, level->groups, level->fft};
+}
+
+static void lay_out_all(BssFilterSet *set, const BssConvolver *convolver)
+{
+    for (int l = 0; l < convolver->level_count; l++) {
+        Cut level = cut_of(&convolver->levels[l]);
+        lay_out(set, l, &level, convolver->shape.treble);
+    }
+}
+
+void bss_filter_set_take(BssFilterSet *set, const BssConvolver *convolver,
+                         const BssFilters *filters, int lead)
+{
+    set->lead = lead;
+    keep_taps(set, &convolver->shape, filters);
+    lay_out_all(set, convolver);
+}
+
+void bss_filter_set_hasten(BssFilterSet *set, const BssConvolver *convolver, int lead)
+{
+    if (set->lead == lead)
+        return;
+    set->lead = lead;
+    lay_out_all(set, convolver);
 }
 
 const BssFilters *bss_filter_set_taps(const BssFilterSet *set)
@@ -261,12 +299,17 @@ const BssFilters *bss_filter_set_taps(const BssFilterSet *set)
     return &set->filters;
 }
 
-void bss_convolver_use(BssConvolver *convolver, const BssFilterSet *set)
+void bss_convolver_use(BssConvolver *convolver, BssFilterSet *set)
 {
     convolver->set = set;
-    for (int l = 0; l < convolver->level_count && !convolver->started; l++) {
-        convolver->levels[l].sets[0] = set;
-        convolver->levels[l].sets[1] = NULL;
+    for (int l = 0; l < convolver->level_count; l++) {
+        Cut level = cut_of(&convolver->levels[l]);
+        if (convolver->started) {
+            make_spectra(set, l, &level, convolver->samples, INT_MAX);
+        } else {
+            convolver->levels[l].sets[0] = set;
+            convolver->levels[l].sets[1] = NULL;
+        }
     }
 }
 
@@ -357,6 +400,21 @@ static void finish_output(BssConvolver *convolver, Level *level, int output)
                   level->size);
 }
 
+/* After a restart, a partition meets no sound until the history reaches it. So those that a
+ * hastened set lacks are made one in each turn, which keeps every block short. */
+static void make_due_spectra(BssConvolver *convolver, int l)
+{
+    const Level *level = &convolver->levels[l];
+    int pairs = convolver->shape.inputs * convolver->shape.outputs;
+    int steps = level->size / convolver->shape.block;
+    Cut cut = cut_of(level);
+    for (int s = 0; s < 2 && level->sets[s]; s++) {
+        int whole = level->filled - 1 - level->sets[s]->levels[l].taps.first;
+        make_spectra(level->sets[s], l, &cut, convolver->samples,
+                     whole * pairs + (level->step + 1) * pairs / steps);
+    }
+}
+
 /* Does this block's share of the level's tasks: transforms, slices of the bins, then outputs. */
 static void work(BssConvolver *convolver, int l)
 {
@@ -374,9 +432,11 @@ static void work(BssConvolver *convolver, int l)
             level->faded = 0;
         }
         level->foreseen = level->foreseeing && !level->sets[1];
-        level->foreseeing = level->filled == level->partitions && !level->sets[1];
+        level->foreseeing = level->filled == level->partitions && !level->sets[1] &&
+                            convolver->set->levels[l].made == spectra_in(convolver->set, l);
         level->half = !level->half;
     }
+    make_due_spectra(convolver, l);
     for (int task = level->step * tasks / steps; task < (level->step + 1) * tasks / steps; task++) {
         int64_t slice = task - inputs;
         if (slice < 0) {

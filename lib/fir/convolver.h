@@ -32,12 +32,16 @@ BssPartitioner *bss_partitioner_new(BssArena *arena, const BssConvolver *convolv
  * the shape's tail, are dropped. */
 void bss_filter_set_fill(BssFilterSet *set, BssPartitioner *partitioner, const BssFilters *filters,
                          int lead);
-/* Fills it again with its own taps, unless it is for this `lead` already. */
-void bss_filter_set_hasten(BssFilterSet *set, BssPartitioner *partitioner, int lead);
+/* The same, but leaves the cutting to the convolver. That does it little by little if it starts
+ * with this set, and else as it is given it. */
+void bss_filter_set_take(BssFilterSet *set, const BssConvolver *convolver,
+                         const BssFilters *filters, int lead);
+/* Likewise with its own taps, unless it is for this `lead` already. Not while it is being run. */
+void bss_filter_set_hasten(BssFilterSet *set, const BssConvolver *convolver, int lead);
 const BssFilters *bss_filter_set_taps(const BssFilterSet *set);
 
 /* Fades to `set`, or takes it at once before the first block. Not while fading. */
-void bss_convolver_use(BssConvolver *convolver, const BssFilterSet *set);
+void bss_convolver_use(BssConvolver *convolver, BssFilterSet *set);
 bool bss_convolver_fading(const BssConvolver *convolver);
 
 /* Filters one block. */

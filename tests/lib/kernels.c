@@ -226,13 +226,14 @@ static void test_convolver(void)
         bss_convolver_use(convolver, set);
         run_convolver(convolver, shape.block, in, out, 1024, 4096 + trial * 64);
         bss_convolver_restart(convolver);
+        int lag = trial % 4 < 2 ? shape.lead : shape.lead / 2;
+        bss_filter_set_hasten(set, convolver, lag);
         run_convolver(convolver, shape.block, in, out, 0, in->frames);
         for (int t = 0, o = 0; t < in->frames; t += 97, o = (o + 1) % shape.outputs) {
             double sum = 0;
             for (int i = 0; i < inputs; i++)
-                for (int k = 0; k < length && k <= t - shape.lead + lead; k++)
-                    sum += bss_filters_at(&filters, o, i)[k] *
-                           in->planes[i][t - shape.lead + lead - k];
+                for (int k = MAX(lead - lag, 0); k < length && k <= t - lag + lead; k++)
+                    sum += bss_filters_at(&filters, o, i)[k] * in->planes[i][t - lag + lead - k];
             assert_near(out->planes[o][t], sum, 1e-4);
         }
     }
