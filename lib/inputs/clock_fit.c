@@ -2,6 +2,7 @@
 /* reading = line + wander(time) + a constant for the talker + one for the stretch between slips */
 #include "clock_fit.h"
 
+#include "creep.h"
 #include "debug.h"
 #include "dsp/sizes.h"
 
@@ -19,6 +20,9 @@ static const double SMOOTHER = 1.3;
 /* A drift is real if it adds up to this many times the scatter. Less harms no more than heads do.
  */
 static const double REAL_DRIFT = 6;
+/* Or to this many times, if creep bears it out by as many standard errors. Less takes heads for
+ * clocks, and more lets an array's talkers drift into each other's places. */
+static const double CREEPING_DRIFT = 3;
 /* And to this at least: the second where no other talker bears it out, as one may shift by 35 cm.
  */
 static const double LEAST_DRIFT_MS = 0.03, LEAST_LONE_DRIFT_MS = 1;
@@ -207,6 +211,17 @@ static bool is_real(Fit *f, const BssCoarse *coarse, double scatter)
            high - low > ms * (witnessed ? LEAST_DRIFT_MS : LEAST_LONE_DRIFT_MS);
 }
 
+/* The line is more exact than the creep, but a change of talker alone would give it a slope. */
+static bool creeps(Fit *f, BssArena *scratch, const BssCoarse *coarse)
+{
+    BssCreep creep = bss_creep(scratch, f->track);
+    if (fabs(creep.drift) <= CREEPING_DRIFT * creep.doubt ||
+        creep.drift * f->drift < f->drift * f->drift / 2)
+        return false;
+    double moved = fabs(f->drift) * (f->track->readings[f->track->count - 1].time - f->start);
+    return moved > fmax(CREEPING_DRIFT * settle(f, 0), bss_coarse_samples(coarse, LEAST_DRIFT_MS));
+}
+
 /* Sound takes as long one way as the other, so the true lag lies half way between those of the
  * talkers at either microphone. */
 static double middle_of_talkers(const Fit *f, bool *one_sided)
@@ -267,13 +282,14 @@ static BssClock make_clock(BssArena *arena, const Fit *f, double lag, const BssC
 }
 
 /* Returns whether it drifts. */
-static bool fit_all(Fit *f, const BssCoarse *coarse)
+static bool fit_all(Fit *f, BssArena *scratch, const BssCoarse *coarse)
 {
     const BssLagTrack *track = f->track;
     for (int n = 0, s = 0; n < track->count; f->stretch[n++] = s)
         while (s < track->slip_count && track->slips[s].time < track->readings[n].time)
             s++;
-    if (track->count >= LEAST_READINGS && is_real(f, coarse, fit_curve(f)))
+    if (track->count >= LEAST_READINGS &&
+        (is_real(f, coarse, fit_curve(f)) || creeps(f, scratch, coarse)))
         return true;
     f->drift = 0;
     settle(f, 0);
@@ -320,8 +336,9 @@ BssClockFit bss_clock_fit(BssArena *arena, const BssCoarse *coarse, BssLagTrack 
     arena->failed |= scratch.failed;
     if (!arena->failed) {
         do
-            fit.drifts = fit_all(&f, coarse);
+            fit.drifts = fit_all(&f, &scratch, coarse);
         while (drop_leans(&f, coarse, track));
+        arena->failed |= scratch.failed;
         double middle = track->count ? middle_of_talkers(&f, &fit.one_sided) : 0;
         fit.clock = make_clock(arena, &f, track->sighting.peak.lag + middle, coarse, fit.drifts);
     }

@@ -7,6 +7,7 @@ lib_sources += files(
   'copy_detector.c',
   'correlator.c',
   'course.c',
+  'creep.c',
   'delay_estimator.c',
   'drift_fit.c',
   'drift_meter.c',

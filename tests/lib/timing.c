@@ -285,6 +285,44 @@ static void test_a_loop_of_music_is_no_offset(void)
     }
 }
 
+/* Two microphones 4 cm apart, and talkers to either side whose turns last about so long. */
+static Audio *at_an_array(int seconds, double turn_seconds)
+{
+    g_autoptr(Audio) speech = voices(RATE, 1, seconds);
+    Audio *mics = audio_new(RATE, 2, speech->frames);
+    for (int t = 1, talker = 0, turn = 1; t < mics->frames; t++) {
+        if (t == turn) {
+            talker = !talker;
+            turn += (int)(between(0.8, 1.2) * turn_seconds * RATE);
+        }
+        for (int c = 0; c < 2; c++)
+            mics->planes[c][t] = speech->planes[0][t - (c != talker)] + (float)between(-0.02, 0.02);
+    }
+    return mics;
+}
+
+static void test_slow_drift_at_an_array(void)
+{
+    for (int round = 0; round < rounds(2); round++) {
+        g_autoptr(Audio) mics = at_an_array(100, 8);
+        Recorder recorders[2] = {{0}, {.ppm = between(4, 9) * (round % 2 ? 1 : -1)}};
+        g_autoptr(Take) take = take_of(mics, recorders);
+        g_assert_true(take_survey(take, NULL));
+        assert_found(take, 1, recorders, 1.5);
+    }
+}
+
+/* A sloping line would fit these readings well. */
+static void test_two_long_turns_at_an_array_are_no_drift(void)
+{
+    for (int round = 0; round < rounds(2); round++) {
+        g_autoptr(Audio) mics = at_an_array(80, 45);
+        g_autoptr(Take) take = take_of(mics, (Recorder[2]){0});
+        g_assert_true(take_survey(take, NULL));
+        assert_in_step(take);
+    }
+}
+
 static void fetch_track(void *context, int channel, int64_t position, float *samples, int count)
 {
     const Audio *track = ((Take *)context)->tracks[channel];
@@ -336,5 +374,8 @@ int main(int argc, char **argv)
     g_test_add_func("/an-echo-does-not-move-an-offset", test_an_echo_does_not_move_an_offset);
     g_test_add_func("/a-loop-of-music-is-no-offset", test_a_loop_of_music_is_no_offset);
     g_test_add_func("/a-step-of-gain-is-placed", test_a_step_of_gain_is_placed);
+    g_test_add_func("/slow-drift-at-an-array", test_slow_drift_at_an_array);
+    g_test_add_func("/two-long-turns-at-an-array-are-no-drift",
+                    test_two_long_turns_at_an_array_are_no_drift);
     return run_with_numbers();
 }

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "creep.h"
+
+#include <stdlib.h>
+
+#include "dsp/sizes.h"
+
+enum {
+    /* Readings, of about a second each, in a run. More give each a surer slope, and fewer runs. */
+    LONGEST_RUN = 8,
+    SHORTEST_RUN = 3,
+    LEAST_RUNS = 6, /* Fewer may agree by chance. */
+};
+
+/* A change of so many times the median ends a run. Less cuts at noise, and more misses a talker. */
+static const double JUMP = 3;
+
+/* Sums about the means. */
+typedef struct {
+    double tt, tl;
+} Run;
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double change(const BssReading *reading)
+{
+    return fabs(reading->lag - reading[-1].lag);
+}
+
+static Run run_of(const BssReading *readings, int count)
+{
+    double middle = 0;
+    for (int n = 0; n < count; n++)
+        middle += readings[n].time / count;
+    Run run = {0};
+    for (int n = 0; n < count; n++) {
+        double time = readings[n].time - middle;
+        run.tt += time * time;
+        run.tl += time * (readings[n].lag - readings->lag);
+    }
+    return run;
+}
+
+/* Returns how many there are. */
+static int find_runs(const BssLagTrack *track, double jump, Run *runs)
+{
+    const BssReading *readings = track->readings;
+    int count = 0;
+    for (int first = 0, end = 1; first < track->count; first = end++) {
+        while (end < bss_min(track->count, first + LONGEST_RUN) &&
+               readings[end].talker == readings[first].talker && change(&readings[end]) <= jump &&
+               readings[end].time - readings[first].time < 2.0 * LONGEST_RUN * BSS_BLOCK)
+            end++;
+        if (end - first >= SHORTEST_RUN)
+            runs[count++] = run_of(&readings[first], end - first);
+    }
+    return count;
+}
+
+BssCreep bss_creep(BssArena *scratch, const BssLagTrack *track)
+{
+    double *changes = BSS_NEW(scratch, double, track->count + 1);
+    Run *runs = BSS_NEW(scratch, Run, track->count + 1);
+    if (scratch->failed || track->count < LEAST_RUNS * SHORTEST_RUN)
+        return (BssCreep){0, INFINITY};
+    for (int n = 1; n < track->count; n++)
+        changes[n - 1] = change(&track->readings[n]);
+    qsort(changes, track->count - 1, sizeof *changes, ascending);
+    int count = find_runs(track, JUMP * changes[track->count / 2], runs);
+    if (count < LEAST_RUNS)
+        return (BssCreep){0, INFINITY};
+    Run all = {0};
+    for (int n = 0; n < count; n++)
+        all = (Run){all.tt + runs[n].tt, all.tl + runs[n].tl};
+    double drift = all.tl / all.tt;
+    double dissent = 0;
+    for (int n = 0; n < count; n++)
+        dissent += pow(runs[n].tl - drift * runs[n].tt, 2);
+    return (BssCreep){drift, sqrt(dissent) / all.tt};
+}
