@@ -123,6 +123,27 @@ static BssCourse try_out(Tracker t, BssCourse sighted, int room)
                        .drift_variance = TRIED_DRIFT * TRIED_DRIFT};
 }
 
+/* Of the blocks to either side, those that match a signature on this course. */
+static int support_for(Tracker t, BssCourse course, int room)
+{
+    follow(&t, course, course.time, BSS_BLOCK, bss_min(TRIAL, room));
+    follow(&t, course, course.time - BSS_BLOCK, -BSS_BLOCK, bss_min(2 * TRIAL, room));
+    return t.track.count - t.finder.pair.signatures.made;
+}
+
+/* While the gate is wide, a trial may take a small slip or a second talker for a drift. Signatures
+ * then last for a block or two each, and nothing brings the course back. */
+static BssCourse settle_drift(const Tracker *t, BssCourse sighted, int room)
+{
+    BssCourse tried = try_out(*t, sighted, room);
+    BssCourse doubted = tried;
+    doubted.drift = sighted.drift;
+    return fabs(tried.drift - sighted.drift) > 3 * TRIED_DRIFT &&
+                   support_for(*t, doubted, room) > support_for(*t, tried, room)
+               ? doubted
+               : tried;
+}
+
 /* What is unproven at the end may be after a slip that no known talker has shown. So that is heard
  * again, once those from the start are known too. */
 static void follow_both_ways(Tracker *t, BssCourse sighted, int room)
@@ -177,7 +198,7 @@ BssLagTrack bss_lag_track(BssArena *arena, BssCoarse *coarse, int first, int sec
                          .lag = sighting->peak.lag + (start - sighting->time) * sighting->drift,
                          .drift = sighting->drift,
                          .drift_variance = SIGHTED_DRIFT * SIGHTED_DRIFT};
-    sighted = try_out(t, sighted, room);
+    sighted = settle_drift(&t, sighted, room);
     memset(t.track.talkers, 0, room * sizeof *t.track.talkers);
     follow_both_ways(&t, sighted, room);
     t.track.talker_count = t.finder.pair.signatures.made;

@@ -147,6 +147,20 @@ static void test_slips(void)
     }
 }
 
+/* In this draw the tracker starts just before the slip, and its trial takes that for a drift. */
+static void test_a_small_slip_is_no_drift(void)
+{
+    g_rand_set_seed(random_numbers, 4032);
+    g_autoptr(Audio) sources = voices(RATE, 2, 80);
+    g_autoptr(Audio) mics = in_a_room(sources, 1);
+    Recorder recorders[2] = {{0}, {.start = between(0, 10)}};
+    recorders[1].slip_at = between(25, 60);
+    recorders[1].slip_ms = -12;
+    g_autoptr(Take) take = take_of(mics, recorders);
+    g_assert_true(take_survey(take, NULL));
+    assert_found(take, 1, recorders, 0.5);
+}
+
 /* Some of these seem a block shorter than they are. */
 static void test_long_slips_near_an_end(void)
 {
@@ -377,5 +391,6 @@ int main(int argc, char **argv)
     g_test_add_func("/slow-drift-at-an-array", test_slow_drift_at_an_array);
     g_test_add_func("/two-long-turns-at-an-array-are-no-drift",
                     test_two_long_turns_at_an_array_are_no_drift);
+    g_test_add_func("/a-small-slip-is-no-drift", test_a_small_slip_is_no_drift);
     return run_with_numbers();
 }
