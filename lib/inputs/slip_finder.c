@@ -147,10 +147,14 @@ bool bss_slip_find(BssSlipFinder *f, const BssLagTrack *track, double time, cons
         (near->cosine > BSS_SURE_COSINE && near->signature->number < p->signatures.proven))
         return false;
     BssMatch match = bss_signatures_anywhere(&p->signatures);
-    if (!match.signature && !near->signature && missed > BSS_LOST_BLOCKS)
+    /* The blocks before the first leap are witnesses too, as a track may end soon. */
+    int waited = 0;
+    if (!match.signature && !near->signature && missed > BSS_LOST_BLOCKS) {
         match = leap(f, time, missed);
-    else if (!match.signature || fabs(match.shift - near->shift) < gate)
+        waited = BSS_LOST_BLOCKS;
+    } else if (!match.signature || fabs(match.shift - near->shift) < gate) {
         return false;
+    }
     if (match.signature && fabs(match.shift) > BSS_SIGNATURE)
         match = unwrap(p, time, match.shift);
     *shift = match.shift;
@@ -159,7 +163,7 @@ bool bss_slip_find(BssSlipFinder *f, const BssLagTrack *track, double time, cons
         int proven = p->signatures.proven;
         BssSign sign = last_sign(f, match.signature->number, time);
         p->signatures.proven = sign.made;
-        if (bear_out(f, time, shift) &&
+        if (bear_out(f, time - waited * p->stride, shift) &&
             (fabs(*shift) < BSS_SIGNATURE / 2.0 || !is_echo(p, track, sign.course.time, *shift))) {
             p->proven = sign.course;
             return true;

@@ -183,6 +183,18 @@ static void test_long_slips_near_an_end(void)
     }
 }
 
+static void test_long_slips_six_seconds_from_the_end(void)
+{
+    for (int round = 0; round < 6; round++) {
+        g_autoptr(Audio) sources = voices(RATE, 2, 40);
+        g_autoptr(Audio) mics = in_a_room(sources, 1);
+        Recorder recorders[2] = {{0}, {.end = 39, .slip_at = 33, .slip_ms = between(700, 1000)}};
+        g_autoptr(Take) take = take_of(mics, recorders);
+        g_assert_true(take_survey(take, NULL));
+        assert_found(take, 1, recorders, 0.5);
+    }
+}
+
 /* One talker has the floor from the start, and the other from just after the slip. */
 static void test_a_slip_before_a_new_talker(void)
 {
@@ -392,5 +404,7 @@ int main(int argc, char **argv)
     g_test_add_func("/two-long-turns-at-an-array-are-no-drift",
                     test_two_long_turns_at_an_array_are_no_drift);
     g_test_add_func("/a-small-slip-is-no-drift", test_a_small_slip_is_no_drift);
+    g_test_add_func("/long-slips-six-seconds-from-the-end",
+                    test_long_slips_six_seconds_from_the_end);
     return run_with_numbers();
 }
