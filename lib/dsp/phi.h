@@ -20,7 +20,7 @@ BSS_INLINE BssVec phi_value(BssNonlinearity kind, BssVec y)
     if (kind == BSS_PHI_CUBIC)
         return y * y * y;
     if (kind == BSS_PHI_SIGN)
-        return __builtin_convertvector(vec_above(vec_all(0), y) - vec_above(y, vec_all(0)), BssVec);
+        return vec_of_integers(vec_above(vec_all(0), y) - vec_above(y, vec_all(0)));
     return phi_tanh(y);
 }
 

@@ -36,8 +36,8 @@ BSS_INLINE void vec_store(float *to, BssVec v)
     *(BssLooseVec *)to = v;
 }
 
-/* GCC cuts arithmetic into as many registers as it takes, but without AVX it compares and shuffles
- * eight lanes one by one. So those go by halves there. */
+/* GCC cuts arithmetic into as many registers as it takes, but without AVX it compares, converts and
+ * shuffles eight lanes one by one. So those go by halves there. */
 typedef float BssHalf __attribute__((vector_size(16), aligned(4)));
 
 typedef union {
@@ -76,6 +76,16 @@ BSS_INLINE BssMask vec_above(BssVec a, BssVec b)
     return a > b;
 }
 
+BSS_INLINE BssMask vec_truncate(BssVec v)
+{
+    return __builtin_convertvector(v, BssMask);
+}
+
+BSS_INLINE BssVec vec_of_integers(BssMask v)
+{
+    return __builtin_convertvector(v, BssVec);
+}
+
 #else
 
 typedef BssHalf BssRegister;
@@ -95,6 +105,20 @@ BSS_INLINE BssMask vec_above(BssVec a, BssVec b)
 {
     return (BssMask)vec_join((BssHalf)(vec_half(a, 0) > vec_half(b, 0)),
                              (BssHalf)(vec_half(a, 1) > vec_half(b, 1)));
+}
+
+BSS_INLINE BssMask vec_truncate(BssVec v)
+{
+    typedef int32_t Integers __attribute__((vector_size(16)));
+    return (BssMask)vec_join((BssHalf) __builtin_convertvector(vec_half(v, 0), Integers),
+                             (BssHalf) __builtin_convertvector(vec_half(v, 1), Integers));
+}
+
+BSS_INLINE BssVec vec_of_integers(BssMask v)
+{
+    typedef int32_t Integers __attribute__((vector_size(16)));
+    return vec_join(__builtin_convertvector((Integers)vec_half((BssVec)v, 0), BssHalf),
+                    __builtin_convertvector((Integers)vec_half((BssVec)v, 1), BssHalf));
 }
 
 #endif
@@ -260,13 +284,13 @@ BSS_INLINE BssVec vec_log2(BssVec v)
     BssMask exponent = ((BssMask)v - 0x3F3504F3) >> 23; /* leaves a mantissa around 1 */
     BssVec mantissa = (BssVec)((BssMask)v - exponent * (1 << 23));
     BssVec s = (mantissa - 1) / (mantissa + 1);
-    return __builtin_convertvector(exponent, BssVec) + s * (2.885228F + 0.983534F * s * s);
+    return vec_of_integers(exponent) + s * (2.885228F + 0.983534F * s * s);
 }
 
 /* Good to one part in 1e4, for powers within 120 of zero. */
 BSS_INLINE BssVec vec_exp2(BssVec v)
 {
-    BssMask biased = __builtin_convertvector(v + 127, BssMask);
-    BssVec f = v + 127 - __builtin_convertvector(biased, BssVec);
+    BssMask biased = vec_truncate(v + 127);
+    BssVec f = v + 127 - vec_of_integers(biased);
     return (BssVec)(biased << 23) * (1 + f * (0.695121F + f * (0.227636F + f * 0.077071F)));
 }

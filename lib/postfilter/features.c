@@ -84,13 +84,13 @@ static void find_rivals(const Levels *levels, int count, Levels *rivals)
             first = vec_max(first, levels[o].of[n]);
         }
         for (int o = 0; o < count; o++)
-            rivals[o].of[n] = vec_pick(levels[o].of[n] == first, second, first);
+            rivals[o].of[n] = vec_pick(vec_above(first, levels[o].of[n]), first, second);
     }
 }
 
 static void follow_quantile(BssVec *usual, const BssVec *value, const BssMask *counts, float step)
 {
-    BssVec move = vec_pick(*value < *usual, vec_all(QUANTILE - 1), vec_all(QUANTILE));
+    BssVec move = vec_pick(vec_above(*usual, *value), vec_all(QUANTILE - 1), vec_all(QUANTILE));
     *usual += vec_pick(*counts, move * (QUANTILE_BELS_PER_SECOND * step), vec_all(0));
     *usual = vec_max(*usual, vec_all(-RANGE_BELS));
 }
@@ -109,9 +109,11 @@ static void describe(const BssMeasures *m, BssHabits *h, const Levels *levels, c
     /* How far the track lies under a loud rival, a rival under it, and it under what was removed.
      */
     BssVec ratios[3] = {own[Y] - rival[Y], rival[Y] - own[Y], own[Y] - r};
-    BssMask listens = (ratios[0] < 0) & (rival[UNDER_PEAK] > LOUD_BELS);
-    BssMask speaks = (ratios[1] < 0) & (own[UNDER_PEAK] > LOUD_BELS);
-    BssMask cancels = listens & (ratios[2] < 1);
+    BssMask listens =
+        vec_above(vec_all(0), ratios[0]) & vec_above(rival[UNDER_PEAK], vec_all(LOUD_BELS));
+    BssMask speaks =
+        vec_above(vec_all(0), ratios[1]) & vec_above(own[UNDER_PEAK], vec_all(LOUD_BELS));
+    BssMask cancels = listens & vec_above(vec_all(1), ratios[2]);
     follow_quantile(&h->leak_in.vec[v], &ratios[0], &listens, timing->step);
     follow_quantile(&h->leak_out.vec[v], &ratios[1], &speaks, timing->step);
     follow_quantile(&h->cancelled.vec[v], &ratios[2], &cancels, timing->step);
@@ -177,7 +179,8 @@ static void features_of(const BssBands *bands, const BssTiming *timing, const Bs
             for (int n = 0; n < BSS_FEATURES; n++) {
                 BssVec held =
                     vec_min(vec_max(columns[n], vec_all(-RANGE_BELS)), vec_all(RANGE_BELS));
-                features[o].column[n].vec[v] = vec_pick(bands->width.vec[v] > 0, held, vec_all(0));
+                features[o].column[n].vec[v] =
+                    vec_pick(vec_above(bands->width.vec[v], vec_all(0)), held, vec_all(0));
             }
         }
     }

@@ -67,7 +67,8 @@ static void reorder(const BssFrames *frames, BssBins *demixing, const BssVec *fi
     BssMask doubtful = {0};
     for (ptrdiff_t k = 0; k < n; k++)
         for (ptrdiff_t j = 0; j < k; j++)
-            doubtful |= fits[k * n + j] + fits[j * n + k] > fits[k * n + k] + fits[j * n + j];
+            doubtful |=
+                vec_above(fits[k * n + j] + fits[j * n + k], fits[k * n + k] + fits[j * n + j]);
     for (int lane = 0; lane < BSS_LANES; lane++) {
         if (!doubtful[lane])
             continue;
