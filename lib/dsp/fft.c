@@ -167,10 +167,10 @@ float bss_fft_to_bins(BssFft *fft, const float *samples, const float *window, Bs
 }
 
 void bss_fft_from_bins(BssFft *fft, const BssBins *bins, ptrdiff_t stride, float top,
-                       float *samples)
+                       float *samples, int first)
 {
     if (!fft->library) {
-        fft->kernels->from_bins(&fft->plan, bins, stride, top, samples);
+        fft->kernels->from_bins(&fft->plan, bins, stride, top, samples, first);
         return;
     }
     for (ptrdiff_t g = 0; g < fft->size / ROW_FLOATS; g++)

@@ -19,5 +19,6 @@ void bss_fft_inverse(BssFft *fft, float *spectrum, float *samples);
 /* The samples are multiplied by `window`, unless that is NULL. Returns `top`. */
 float bss_fft_to_bins(BssFft *fft, const float *samples, const float *window, BssBins *bins,
                       ptrdiff_t stride);
+/* The samples before `first` may be left out. */
 void bss_fft_from_bins(BssFft *fft, const BssBins *bins, ptrdiff_t stride, float top,
-                       float *samples);
+                       float *samples, int first);

@@ -187,8 +187,9 @@ BSS_INLINE void transpose(const BssBins *const *rows, int half, BssVec *lanes)
 }
 
 /* Transforms along the rows. The forward transform leaves its result in `ordered`, and the inverse
- * in `samples`. */
-BSS_INLINE void across(const BssFftPlan *plan, bool forward, BssBins *ordered, float *samples)
+ * in `samples`, but for the first `skipped` eighths. */
+BSS_INLINE void across(const BssFftPlan *plan, bool forward, BssBins *ordered, float *samples,
+                       int skipped)
 {
     ptrdiff_t eighth = plan->rows / BSS_LANES;
     const BssBins *work = plan->work;
@@ -215,7 +216,7 @@ BSS_INLINE void across(const BssFftPlan *plan, bool forward, BssBins *ordered, f
         }
         butterfly_8(x);
         BSS_UNROLLED
-        for (int n = 0; n < BSS_LANES; n++) {
+        for (int n = skipped; n < BSS_LANES; n++) {
             if (forward)
                 put(ordered + n * eighth + block, x[n]);
             else
@@ -300,7 +301,7 @@ static void transform_samples(const BssFftPlan *plan, const float *samples, cons
     else
         first_pass(plan, SAMPLES, (Source){.samples = samples});
     later_passes(plan);
-    across(plan, true, ordered, NULL);
+    across(plan, true, ordered, NULL, 0);
 }
 
 static void forward(const BssFftPlan *plan, const float *samples, float *spectrum)
@@ -323,28 +324,35 @@ static float to_bins(const BssFftPlan *plan, const float *samples, const float *
 }
 
 /* Takes the tangled rows in `work`, but for the two real bins at the ends. */
-static void transform_back(const BssFftPlan *plan, float bottom, float top, float *samples)
+static void transform_back(const BssFftPlan *plan, float bottom, float top, float *samples,
+                           int first)
 {
     plan->work->im[0] = bottom + top;
     plan->work->re[0] = bottom - top;
     first_pass(plan, ROWS, (Source){.rows = plan->work});
     later_passes(plan);
-    across(plan, false, NULL, samples);
+    int skipped = first / (plan->rows * ROW_FLOATS / BSS_LANES);
+    if (skipped >= 6)
+        across(plan, false, NULL, samples, 6);
+    else if (skipped >= 4)
+        across(plan, false, NULL, samples, 4);
+    else
+        across(plan, false, NULL, samples, 0);
 }
 
 static void from_bins(const BssFftPlan *plan, const BssBins *bins, ptrdiff_t stride, float top,
-                      float *samples)
+                      float *samples, int first)
 {
     tangle(plan, false, (Groups){(BssBins *)bins, stride, false}, (Groups){plan->work, 1, false},
            (BssBins){0});
-    transform_back(plan, bins->re[0], top, samples);
+    transform_back(plan, bins->re[0], top, samples, first);
 }
 
 static void inverse(const BssFftPlan *plan, const float *spectrum, float *samples)
 {
     tangle(plan, false, (Groups){(BssBins *)spectrum, 1, true}, (Groups){plan->work, 1, false},
            (BssBins){0});
-    transform_back(plan, spectrum[0], spectrum[(ptrdiff_t)plan->rows * ROW_FLOATS], samples);
+    transform_back(plan, spectrum[0], spectrum[(ptrdiff_t)plan->rows * ROW_FLOATS], samples, 0);
 }
 
 const BssFftKernels BSS_KERNELS(bss_fft_kernels) = {forward, inverse, to_bins, from_bins};

@@ -34,7 +34,7 @@ typedef struct {
     float (*to_bins)(const BssFftPlan *plan, const float *samples, const float *window,
                      BssBins *bins, ptrdiff_t stride);
     void (*from_bins)(const BssFftPlan *plan, const BssBins *bins, ptrdiff_t stride, float top,
-                      float *samples);
+                      float *samples, int first);
 } BssFftKernels;
 
 extern const BssFftKernels bss_fft_kernels_avx2;

@@ -383,7 +383,7 @@ static const float *synthesise(BssConvolver *convolver, const Level *level, int 
     const BssBins *sums = level->sums[s] + output;
     ptrdiff_t stride = convolver->shape.outputs;
     bss_fft_from_bins(level->fft, sums, stride, sums[(level->groups - 1) * stride].re[0],
-                      convolver->samples);
+                      convolver->samples, level->size);
     return convolver->samples + level->size;
 }
 

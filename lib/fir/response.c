@@ -13,7 +13,7 @@ BssTransform bss_transform_new(BssArena *arena, int size)
 void bss_transform_to_taps(BssTransform *transform, const BssBins *cell, int stride)
 {
     float top = cell[(ptrdiff_t)(transform->groups - 1) * stride].re[BSS_LANES - 1];
-    bss_fft_from_bins(transform->fft, cell, stride, top, transform->taps);
+    bss_fft_from_bins(transform->fft, cell, stride, top, transform->taps, 0);
 }
 
 void bss_transform_from_taps(BssTransform *transform, BssBins *cell, int stride)

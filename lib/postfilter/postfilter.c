@@ -219,7 +219,7 @@ static void find_change(BssPostfilter *p, int o)
     float share = p->hurried ? 1 : 1 / (float)bss_max((f.hops + 1) / 2 - p->hop, 1);
     p->bin_kernels->apply(&p->bins[o], groups, share, bss_room_tone_draw(&p->tone));
     memset(bins + groups, 0, (top + 1 - groups) * sizeof *bins);
-    bss_fft_from_bins(p->fft, bins, 1, bins[top].re[0], p->samples);
+    bss_fft_from_bins(p->fft, bins, 1, bins[top].re[0], p->samples, f.size - f.synthesis);
 }
 
 /* Training takes even steps, as its loss is reckoned on them. */

@@ -77,7 +77,7 @@ static void check_fft(int size)
     const float *samples = random_floats(size * sizeof(float));
     const float *window = random_floats(size * sizeof(float));
     float *spectrum = BSS_NEW(&arena, float, size + 2);
-    float **back = bss_arena_planes(&arena, 2, size);
+    float **back = bss_arena_planes(&arena, 3, size);
     BssBins *bins = BSS_NEW(&arena, BssBins, (size_t)bss_groups(size) * STRIDE);
     float top = bss_fft_to_bins(fft, samples, window, bins, STRIDE);
     bss_fft_forward(fft, samples, spectrum);
@@ -97,7 +97,13 @@ static void check_fft(int size)
         assert_near((grouped - sums[1]) / sqrt(size), 0, 1e-5);
     }
     bss_fft_inverse(fft, spectrum, back[0]);
-    bss_fft_from_bins(fft, bins, STRIDE, top, back[1]);
+    bss_fft_from_bins(fft, bins, STRIDE, top, back[1], 0);
+    for (int first = size / 16; first < size; first += size / 16) {
+        bss_zero(back[2], size);
+        bss_fft_from_bins(fft, bins, STRIDE, top, back[2], first);
+        for (int t = first; t < size; t += 7)
+            assert_near((double)back[2][t] / size, samples[t] * window[t], 1e-5);
+    }
     for (int t = 0; t < size; t++) {
         assert_near((double)back[0][t] / size, samples[t], 1e-5);
         assert_near((double)back[1][t] / size, samples[t] * window[t], 1e-5);

@@ -217,7 +217,7 @@ static void find_scores(void *context, int k, int worker)
             continue;
         BssBins *bins = analyse(p, frame, block->taps + start_of(p, hops));
         p->room.kernels->score(bins, per_band(p, p->room.floors, k), weights, frame->groups);
-        bss_fft_from_bins(frame->fft, bins, 1, 0, frame->taps);
+        bss_fft_from_bins(frame->fft, bins, 1, 0, frame->taps, 0);
         p->room.kernels->overlap(scores + start_of(p, hops), frame->taps, p->room.sine,
                                  frame->size);
     }
