@@ -79,34 +79,46 @@ static void decimate(BssHum *hum)
         hum->coarse[t] = (hum->coarse[t] - mean) * hum->taper[t];
 }
 
+static void tune(const BssHum *hum, BssMains *mains)
+{
+    BssHumProbes *probes = &mains->probes;
+    double half = radians_per_sample(hum, mains) / 2;
+    double complex units[] = {cexp(I * half * hum->step), cexp(I * half)};
+    double complex turn = 1;
+    double complex fine = 1;
+    probes->hertz = mains->hertz;
+    for (int p = 0; p < PROBES; p++) {
+        turn *= units[0];
+        fine *= units[1];
+        probes->turns[p] = turn;
+        /* What the sum of `step` samples makes of this frequency. */
+        double gain = sqrt((1 - creal(turn)) / (1 - creal(fine)));
+        probes->scales[p] = 4 / gain / hum->tapered;
+    }
+}
+
 /* The window's amplitudes at each half of a harmonic, by Goertzel's recursion. Odd probes are the
  * lines, and even ones the noise between them. */
-static void measure(const BssHum *hum, const BssMains *mains, float complex *probes)
+static void measure(const BssHum *hum, BssMains *mains, float complex *probes)
 {
-    double half = radians_per_sample(hum, mains) / 2;
+    if (mains->probes.hertz != mains->hertz)
+        tune(hum, mains);
+    const double complex *turns = mains->probes.turns;
     double last = (hum->skipped + hum->tapered) * hum->step -
                   (hum->step + 1) / 2.0; /* coarse sample's centre */
-    double complex units[] = {cexp(I * half * hum->step), cexp(I * half),
-                              cexp(-I * (mains->phase / 2 + half * last))};
-    double complex turns[PROBES];
-    double complex fine = 1;
+    double complex unit = cexp(-I * (mains->phase + radians_per_sample(hum, mains) * last) / 2);
     double complex back = 1;
     BssVec twice[BSS_PROBE_VECS];
-    for (int p = 0; p < PROBES; p++) {
-        turns[p] = p ? turns[p - 1] * units[0] : units[0];
+    for (int p = 0; p < PROBES; p++)
         twice[p / BSS_LANES][p % BSS_LANES] = 2 * (float)creal(turns[p]);
-    }
     BssVec now[BSS_PROBE_VECS];
     BssVec before[BSS_PROBE_VECS];
     BSS_BEST(bss_hum_kernels)->resonate(hum->coarse, hum->tapered, twice, now, before);
     for (int p = 0; p < PROBES; p++) {
-        fine *= units[1];
-        back *= units[2];
-        /* What the sum of `step` samples makes of this frequency. */
-        double gain = sqrt((1 - creal(turns[p])) / (1 - creal(fine)));
+        back *= unit;
         double complex sum = now[p / BSS_LANES][p % BSS_LANES] -
                              conj(turns[p]) * before[p / BSS_LANES][p % BSS_LANES];
-        probes[p] = (float complex)(sum * back * (4 / gain / hum->tapered));
+        probes[p] = (float complex)(sum * back * mains->probes.scales[p]);
     }
 }
 

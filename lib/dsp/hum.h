@@ -19,11 +19,19 @@ typedef struct {
     int confirmed;           /* windows that agreed with `amplitude` */
 } BssHumLine;
 
+/* For each half of a harmonic. With no hum to follow, they stay as they are. */
+typedef struct {
+    double hertz;                            /* that they are tuned for */
+    double complex turns[2 * BSS_HUM_LINES]; /* in a coarse sample */
+    double scales[2 * BSS_HUM_LINES];
+} BssHumProbes;
+
 typedef struct {
     double hertz;
     double phase; /* radians, at the start of the window */
     float doubt;  /* its variance */
     BssHumLine lines[BSS_HUM_LINES];
+    BssHumProbes probes;
 } BssMains;
 
 typedef struct {
