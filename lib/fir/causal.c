@@ -5,6 +5,7 @@
 
 #include "dsp/matrix.h"
 #include "dsp/sizes.h"
+#include "kernels.h"
 
 /* Each round costs four FFTs for each filter. The next eight would gain about half a dB, but 2 dB
  * with microphones to spare, where there are fewer filters too. */
@@ -77,23 +78,15 @@ static void multiply(const BssCausalFit *fit, int groups, BssBins *to, const Bss
 static void dots(const BssCausalFit *fit, int groups, const BssBins *a, const BssBins *b,
                  float *sums)
 {
-    BssVec lanes[BSS_MOST_ROWS] = {0};
-    for (int g = 0; g < groups; g++)
-        for (int o = 0; o < fit->outputs; o++)
-            for (int i = 0; i < fit->inputs; i++, a++, b++)
-                lanes[o] += a->re * b->re + a->im * b->im;
-    for (int o = 0; o < fit->outputs; o++)
-        sums[o] = vec_sum(lanes[o]);
+    BSS_BEST(bss_fir_kernels)
+        ->dots((BssResponseShape){groups, fit->outputs, fit->inputs}, a, b, sums);
 }
 
-/* to = a + gains b */
 static void combine(const BssCausalFit *fit, int groups, BssBins *to, const BssBins *a,
                     const float *gains, const BssBins *b)
 {
-    for (int g = 0; g < groups; g++)
-        for (int o = 0; o < fit->outputs; o++)
-            for (int i = 0; i < fit->inputs; i++)
-                *to++ = bins_add(*a++, bins_scale(*b++, vec_all(gains[o])));
+    BSS_BEST(bss_fir_kernels)
+        ->combine((BssResponseShape){groups, fit->outputs, fit->inputs}, to, a, gains, b);
 }
 
 void bss_causal_fit(BssCausalFit *fit, BssTransform *transform, BssBins *response, int lead,

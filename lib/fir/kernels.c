@@ -76,4 +76,24 @@ static void foresee(const BssTerms *terms, const BssBins *filters, const BssBins
     BSS_FOR_SIZE(terms->inputs, add_group, true, group)
 }
 
-const BssFirKernels BSS_KERNELS(bss_fir_kernels) = {accumulate, foresee};
+static void dots(BssResponseShape shape, const BssBins *a, const BssBins *b, float *sums)
+{
+    BssVec lanes[BSS_MOST_ROWS] = {0};
+    for (int g = 0; g < shape.groups; g++)
+        for (int o = 0; o < shape.outputs; o++)
+            for (int i = 0; i < shape.inputs; i++, a++, b++)
+                lanes[o] += a->re * b->re + a->im * b->im;
+    for (int o = 0; o < shape.outputs; o++)
+        sums[o] = vec_sum(lanes[o]);
+}
+
+static void combine(BssResponseShape shape, BssBins *to, const BssBins *a, const float *gains,
+                    const BssBins *b)
+{
+    for (int g = 0; g < shape.groups; g++)
+        for (int o = 0; o < shape.outputs; o++)
+            for (int i = 0; i < shape.inputs; i++)
+                *to++ = bins_add(*a++, bins_scale(*b++, vec_all(gains[o])));
+}
+
+const BssFirKernels BSS_KERNELS(bss_fir_kernels) = {accumulate, foresee, dots, combine};
