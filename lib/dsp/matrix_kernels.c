@@ -46,7 +46,7 @@ BSS_INLINE void eliminate(ptrdiff_t n, BssBins *inverse, BssVec *log_size, const
         BssBins *top = work + c * n;
         for (ptrdiff_t r = c + 1; r < n; r++) {
             BssMask better = vec_above(bins_power(work[r * n + c]), 4 * bins_power(top[c]));
-            if (vec_sum(vec_pick(better, vec_all(1), vec_all(0))) > 0) {
+            if (vec_bits(better)) {
                 matrix_swap_rows(top + c, work + r * n + c, better, n - c);
                 matrix_swap_rows(inverse + c * n, inverse + r * n, better, n);
             }

@@ -374,8 +374,10 @@ static void multiply(const BssConvolver *convolver, int l, int s, int from, int 
 {
     const BssFilterSet *set = convolver->levels[l].sets[s];
     int split = bss_clamp(set->levels[l].treble_from, from, to);
-    multiply_groups(convolver, l, s, set->levels[l].taps, from, split);
-    multiply_groups(convolver, l, s, set->levels[l].treble, split, to);
+    if (from < split)
+        multiply_groups(convolver, l, s, set->levels[l].taps, from, split);
+    if (split < to)
+        multiply_groups(convolver, l, s, set->levels[l].treble, split, to);
 }
 
 static const float *synthesise(BssConvolver *convolver, const Level *level, int s, int output)
