@@ -185,10 +185,10 @@ static void test_long_slips_near_an_end(void)
 
 static void test_long_slips_six_seconds_from_the_end(void)
 {
-    for (int round = 0; round < 6; round++) {
+    for (int round = 0; round < 20; round++) {
         g_autoptr(Audio) sources = voices(RATE, 2, 40);
         g_autoptr(Audio) mics = in_a_room(sources, 1);
-        Recorder recorders[2] = {{0}, {.end = 39, .slip_at = 33, .slip_ms = between(700, 1000)}};
+        Recorder recorders[2] = {{0}, {.end = 39, .slip_at = 31.5, .slip_ms = between(1400, 1600)}};
         g_autoptr(Take) take = take_of(mics, recorders);
         g_assert_true(take_survey(take, NULL));
         assert_found(take, 1, recorders, 0.5);
