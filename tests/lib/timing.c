@@ -185,7 +185,7 @@ static void test_long_slips_near_an_end(void)
 
 static void test_long_slips_six_seconds_from_the_end(void)
 {
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < 40; round++) {
         g_autoptr(Audio) sources = voices(RATE, 2, 40);
         g_autoptr(Audio) mics = in_a_room(sources, 1);
         Recorder recorders[2] = {{0}, {.end = 39, .slip_at = 31.5, .slip_ms = between(1400, 1600)}};
