@@ -130,9 +130,28 @@ static void test_permuted_bins_come_back(void)
     }
     assert_at_least(crosstalk_db(&s), -5);
     BssAuxIva descent = begin(&s);
+    bool moved[BSS_MOST_BANDS] = {false};
     bss_align_permutations(s.space, &s.frames, &KNOWN, descent.envelopes, descent.heard,
-                           s.estimate.demixing);
+                           s.estimate.demixing, moved);
     assert_at_most(crosstalk_db(&s), -60);
+}
+
+/* Only the bands that changed are measured again. */
+static void test_alignment_leaves_fresh_measures(void)
+{
+    Spectra s = spectra_new(false);
+    set_true_inverse(&s);
+    for (ptrdiff_t band = 0; band < s.frames.bands; band += 5) {
+        BssMask one = {0, 0, -1};
+        BssBins *rows = s.estimate.demixing + band * CELLS;
+        matrix_swap_rows(rows, rows + MICS, band % 3 ? one : one | ~one, MICS);
+    }
+    BssAuxIva descent = begin(&s);
+    bss_auxiva_align(s.space, &descent);
+    size_t bytes = sizeof(float) * bss_table_at(&s.frames, s.frames.bands, 0);
+    g_autofree float *envelopes = g_memdup2(descent.envelopes, bytes);
+    descent = begin(&s);
+    g_assert_cmpmem(envelopes, bytes, descent.envelopes, bytes);
 }
 
 static void test_one_matrix_wins_only_without_a_room(void)
@@ -335,6 +354,7 @@ int main(int argc, char **argv)
     g_test_add_func("/short-frames/one-matrix", test_one_matrix_wins_only_without_a_room);
     g_test_add_func("/short-frames/change", test_change_is_the_leak_between_estimates);
     g_test_add_func("/permutation-alignment", test_permuted_bins_come_back);
+    g_test_add_func("/alignment-leaves-fresh-measures", test_alignment_leaves_fresh_measures);
     g_test_add_func("/ownership", test_a_microphone_keeps_what_it_hears_first_and_best);
     g_test_add_func("/output-assignment/forgotten-source", test_reference_keeps_a_forgotten_source);
     g_test_add_func("/output-assignment/nearest", test_sources_go_to_their_microphones);

@@ -134,9 +134,15 @@ void bss_auxiva_align(const BssWorkspace *space, BssAuxIva *descent)
 {
     if (bss_workspace_abandoned(space))
         return;
+    bool moved[BSS_MOST_BANDS] = {false};
     bss_align_permutations(space, &descent->frames, &descent->prior, descent->envelopes,
-                           descent->heard, descent->demixing);
-    run_round(space, descent, space->auxiva->measure);
+                           descent->heard, descent->demixing, moved);
+    /* The other bands' measures still hold. */
+    BssAuxIva changed = *descent;
+    changed.frames.live = moved;
+    changed.next_envelopes = descent->envelopes;
+    bss_workspace_run_bands(space, &changed.frames, space->auxiva->measure, &changed);
+    bss_table_mean(space, &descent->frames, descent->envelopes, descent->broadband);
 }
 
 void bss_auxiva_finish(const BssWorkspace *space, BssAuxIva *descent)

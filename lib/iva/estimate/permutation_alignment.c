@@ -109,21 +109,20 @@ static void align_bands(const BssProfiles *p, const BssSampleKernels *samples, c
     bss_assign(votes, n, n, became);
     for (int band = 0; band < frames->bands; band++) {
         int from[BSS_MOST_ROWS] = {0};
-        bool moved = false;
         for (int k = 0; k < n && frames->live[band]; k++) {
             from[k] = orders[band][became[k]];
-            moved |= from[k] != k;
+            p->moved[band] |= from[k] != k;
         }
-        if (moved)
+        if (p->moved[band])
             reorder_band(p, band, from);
     }
 }
 
 void bss_align_permutations(const BssWorkspace *space, const BssFrames *frames,
                             const BssPrior *prior, const float *envelopes, const float *heard,
-                            BssBins *demixing)
+                            BssBins *demixing, bool *moved)
 {
-    BssProfiles p = {*frames, {0}, space->profiles, space->broad_profiles, demixing};
+    BssProfiles p = {*frames, {0}, space->profiles, space->broad_profiles, demixing, moved};
     for (int k = 0; k < frames->mics; k++)
         p.nearness[k] = NEARNESS_WORTH / sqrtf((float)frames->count) +
                         UNKNOWN_NEARNESS_WORTH * prior->weights[k];

@@ -7,7 +7,8 @@
 #include "workspace.h"
 
 /* Reorders the rows of `demixing`, [group][row][mic]. `envelopes` and `heard` are its own, as in
- * BssAuxIva, and are out of date afterwards. Most of the sound keeps its order. */
+ * BssAuxIva, and are out of date afterwards in the bands for which it sets `moved`, which starts
+ * false. Most of the sound keeps its order. */
 void bss_align_permutations(const BssWorkspace *space, const BssFrames *frames,
                             const BssPrior *prior, const float *envelopes, const float *heard,
-                            BssBins *demixing);
+                            BssBins *demixing, bool *moved);

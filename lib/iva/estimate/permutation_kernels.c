@@ -60,8 +60,8 @@ BSS_INLINE void liken_frames(ptrdiff_t n, const BssFrames *frames, const float *
     }
 }
 
-/* Gives each bin's outputs to the sources that they fit best. */
-static void reorder(const BssFrames *frames, BssBins *demixing, const BssVec *fits)
+/* Gives each bin's outputs to the sources that they fit best. True if any may have moved. */
+static bool reorder(const BssFrames *frames, BssBins *demixing, const BssVec *fits)
 {
     ptrdiff_t n = frames->mics;
     BssMask doubtful = {0};
@@ -88,6 +88,7 @@ static void reorder(const BssFrames *frames, BssBins *demixing, const BssVec *fi
             }
         }
     }
+    return vec_bits(doubtful);
 }
 
 /* Eq. 5 for each bin. The columns of `mixing` have length 1, so their powers are h. */
@@ -109,7 +110,7 @@ static void align_bins(const void *context, int band, BssScratch *scratch)
                 likeness[k * n + j] +=
                     p->nearness[k] *
                     vec_log2(bins_power(mixing[k * n + j]) + bss_power_ratio(LEAST_NEARNESS_DB));
-        reorder(frames, demixing, likeness);
+        p->moved[band] |= reorder(frames, demixing, likeness);
     }
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     float *profiles;  /* [band][row][frame]: its share of the power, with mean 0 and length to 1 */
     float *broadband; /* [row][frame] */
     BssBins *demixing;
+    bool *moved; /* whether a band's outputs have changed places in any bin */
 } BssProfiles;
 
 typedef struct BssPermutationKernels {
