@@ -50,7 +50,8 @@ void bss_steady_restart(BssSteady *s)
 void bss_steady_restore(BssSteady *s, const BssFilters *filters, float *const *outputs)
 {
     for (int i = 0; i < s->channels; i++) {
-        bss_ring_get(&s->taken, i, s->taken.end - s->block - s->lag, s->scratch, s->block);
+        const float *taken =
+            bss_ring_view(&s->taken, i, s->taken.end - s->block - s->lag, s->scratch, s->block);
         for (int k = 0; k < filters->outputs; k++) {
             float *route = &s->routes[k][i];
             float goal = filters->length == 1 ? *bss_filters_at(filters, k, i)
@@ -58,7 +59,7 @@ void bss_steady_restore(BssSteady *s, const BssFilters *filters, float *const *o
             bool arrived = s->taken.end <= s->lag + s->block || fabsf(goal - *route) < 1e-4F;
             *route = arrived ? goal : *route + s->glide * (goal - *route);
             if (*route != 0)
-                s->kernels->add_scaled(outputs[k], s->scratch, *route, s->block);
+                s->kernels->add_scaled(outputs[k], taken, *route, s->block);
         }
     }
 }

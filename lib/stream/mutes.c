@@ -36,8 +36,8 @@ void bss_mutes_keep(const BssMutes *mutes, const BssRing *ring, int channel, int
 {
     int before = bss_up_to(position, bss_mutes_history(mutes));
     int known = bss_up_to(ring->end - position, count + mutes->ahead);
-    const float *input = mutes->samples + before;
-    bss_ring_get(ring, channel, position - before, mutes->samples, before + known);
+    const float *input =
+        bss_ring_view(ring, channel, position - before, mutes->samples, before + known) + before;
     /* No mute fits between two of these probes. */
     for (int probe = mutes->run - 1 - before; probe < known; probe += mutes->run) {
         if (input[probe] != 0)
