@@ -16,6 +16,10 @@ static const float BIAS = 1.8F;
  * either takes a long turn with no pause for noise. */
 static const float STEADY_DB = 1.5F, FAR_UNDER = 0.25F;
 
+/* A signal is at its floor within this, as a mean over the bands. More takes a word's end for it.
+ */
+static const float REACHED_DB = 2;
+
 static void lower(BssPerBand *least, const BssPerBand *value)
 {
     for (int b = 0; b < BSS_BANDS; b++)
@@ -77,4 +81,15 @@ void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const
     lower(&floor->power, &floor->spans[0]);
     for (int v = 0; v < BSS_BAND_VECS; v++)
         floor->power.vec[v] *= 1 + BIAS / vec_sqrt(bands->width.vec[v] + 1);
+}
+
+bool bss_noise_floor_reached(const BssNoiseFloor *floor, const BssBands *bands)
+{
+    BssVec beyond = {0};
+    for (int v = 0; v < BSS_BAND_VECS; v++) {
+        BssVec over_db = 3.0103F * vec_log2((floor->smoothed.vec[v] + BSS_LEAST_POWER) /
+                                            (floor->power.vec[v] + BSS_LEAST_POWER));
+        beyond += vec_pick(bands->width.vec[v] > 0, over_db - REACHED_DB, vec_all(0));
+    }
+    return vec_sum(beyond) < 0;
 }

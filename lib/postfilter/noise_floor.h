@@ -19,3 +19,6 @@ typedef struct {
 /* Takes the powers of a step of so many seconds. */
 void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const BssBands *bands,
                             float seconds);
+
+/* Whether the signal is down at its floor now, as in a pause. */
+bool bss_noise_floor_reached(const BssNoiseFloor *floor, const BssBands *bands);

@@ -14,6 +14,11 @@ static const float SHARE_OF_NOISE = 0.67F;
 /* The most by which it may pass the microphone's power in a step, which noise seldom dips below. */
 static const float OVER_MICROPHONE = 3;
 
+/* In a long turn the least power is the voice's. So the tone rises only at this pace, until a pause
+ * of this length bears the new level out. Faster, or shorter, puts a rumble behind such a turn;
+ * slower, or longer, leaves the tone faint after the noise has grown. */
+static const float RISE_DB_PER_SECOND = 0.1F, PAUSE_SECONDS = 0.2F;
+
 /* Marsaglia's xorshift. */
 static uint32_t next(BssRoomTone *tone)
 {
@@ -49,22 +54,36 @@ const float *bss_room_tone_draw(BssRoomTone *tone)
     return tone->random + (next(tone) >> (32 - OFFSET_BITS));
 }
 
+static void follow_noise(const BssRoomTone *tone, BssTrackTone *track, const BssMeasures *m,
+                         const BssHabits *habits)
+{
+    /* While the microphone is silent, Y holds only the filters' faint ringing. */
+    track->filtered.unbroken = fminf(track->filtered.unbroken, habits->noise.unbroken);
+    bss_noise_floor_follow(&track->filtered, &m->y, tone->bands, tone->step);
+    bool pausing = bss_noise_floor_reached(&habits->noise, tone->bands);
+    track->paused = pausing ? fminf(track->paused + tone->step, PAUSE_SECONDS) : 0;
+    bool free = track->paused == PAUSE_SECONDS || habits->age < TRUSTED_SECONDS;
+    float rise = 1 + RISE_DB_PER_SECOND * tone->step * (float)(M_LN10 / 10);
+    for (int v = 0; v < BSS_BAND_VECS; v++) {
+        /* A steady source that the filters cancel is not put back. */
+        BssVec noise = vec_min(habits->noise.power.vec[v], track->filtered.power.vec[v]);
+        track->noise.vec[v] = free ? noise : vec_min(noise, rise * track->noise.vec[v]);
+    }
+}
+
 void bss_room_tone_level(const BssRoomTone *tone, BssTrackTone *track, const BssMeasures *m,
                          const BssHabits *habits, const BssPerBand *left, BssPerBand *amplitude)
 {
     float trust = fminf(habits->age / TRUSTED_SECONDS, 1);
     float share = tone->step / SMOOTHING_SECONDS;
-    /* While the microphone is silent, Y holds only the filters' faint ringing. */
-    track->filtered.unbroken = fminf(track->filtered.unbroken, habits->noise.unbroken);
-    bss_noise_floor_follow(&track->filtered, &m->y, tone->bands, tone->step);
+    follow_noise(tone, track, m, habits);
     for (int v = 0; v < BSS_BAND_VECS; v++) {
         BssVec x = m->x.vec[v];
         track->had.vec[v] += share * (vec_min(x, m->y.vec[v]) - track->had.vec[v]);
         track->left.vec[v] += share * (left->vec[v] - track->left.vec[v]);
-        /* A steady source that the filters cancel is not put back. */
-        BssVec noise =
-            SHARE_OF_NOISE * vec_min(habits->noise.power.vec[v], track->filtered.power.vec[v]);
-        noise = trust * trust * vec_min(noise, vec_min(track->had.vec[v], OVER_MICROPHONE * x));
+        BssVec noise = trust * trust *
+                       vec_min(SHARE_OF_NOISE * track->noise.vec[v],
+                               vec_min(track->had.vec[v], OVER_MICROPHONE * x));
         amplitude->vec[v] = vec_sqrt(tone->scale * vec_max(noise - track->left.vec[v], vec_all(0)) /
                                      vec_max(tone->bands->width.vec[v], vec_all(1)));
     }

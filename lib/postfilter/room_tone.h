@@ -28,6 +28,8 @@ const float *bss_room_tone_draw(BssRoomTone *tone);
 /* One track's. Starts zeroed. */
 typedef struct {
     BssNoiseFloor filtered; /* the noise in Y */
+    BssPerBand noise;       /* that is made up */
+    float paused;           /* seconds */
     BssPerBand had, left;   /* smoothed powers, before the gains and after */
 } BssTrackTone;
 

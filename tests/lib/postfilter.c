@@ -174,6 +174,40 @@ static void test_room_tone_gets_over_a_faint_start(void)
     g_assert_cmpfloat_with_epsilon(level_db(tone, x), -1.5, 1);
 }
 
+/* Syllables that never die down to the noise, from `start` to `end` seconds. */
+static void add_turn(Audio *x, int start, int end)
+{
+    g_autoptr(Audio) voice = audio_noise(random_numbers, x->rate, 1, x->frames);
+    for (int t = start * x->rate; t < end * x->rate;) {
+        int length = (int)(g_rand_double_range(random_numbers, 0.2, 0.35) * x->rate);
+        double peak = g_rand_double_range(random_numbers, 100, 300);
+        for (int n = 0; n < length && t < end * x->rate; n++, t++)
+            x->planes[0][t] += (float)(peak * pow(0.03, (double)n / length)) * voice->planes[0][t];
+    }
+}
+
+static void test_long_turn_is_not_taken_for_noise(void)
+{
+    g_autoptr(Audio) x = audio_noise(random_numbers, 8000, 1, 60 * 8000);
+    g_autoptr(Audio) noise = audio_part(x, 1, 0, x->frames);
+    add_turn(x, 3, 60);
+    g_autoptr(Audio) tone = run(x, x, 64, INFINITY, &(Fixed){0});
+    g_assert_cmpfloat_with_epsilon(level_db(tone, noise), 0, 2);
+}
+
+/* The noise grows by 20 dB in the first of several long turns. */
+static void test_room_tone_follows_the_noise_in_pauses(void)
+{
+    g_autoptr(Audio) x = audio_noise(random_numbers, 8000, 1, 80 * 8000);
+    for (int t = 0; t < 5 * 8000; t++)
+        x->planes[0][t] *= 0.1F;
+    g_autoptr(Audio) noise = audio_part(x, 1, 0, x->frames);
+    for (int start = 3; start < 70; start += 11)
+        add_turn(x, start, start + 10);
+    g_autoptr(Audio) tone = run(x, x, 64, INFINITY, &(Fixed){0});
+    g_assert_cmpfloat_with_epsilon(level_db(tone, noise), -1, 1.5);
+}
+
 static void test_some_track_stays_open(void)
 {
     BssDecision decisions[2] = {0};
@@ -336,6 +370,9 @@ int main(int argc, char **argv)
     g_test_add_func("/depth-bounds-the-cut", test_depth_bounds_the_cut);
     g_test_add_func("/room-tone-matches-the-noise", test_room_tone_matches_the_noise);
     g_test_add_func("/room-tone-gets-over-a-faint-start", test_room_tone_gets_over_a_faint_start);
+    g_test_add_func("/long-turn-is-not-taken-for-noise", test_long_turn_is_not_taken_for_noise);
+    g_test_add_func("/room-tone-follows-the-noise-in-pauses",
+                    test_room_tone_follows_the_noise_in_pauses);
     g_test_add_func("/some-track-stays-open", test_some_track_stays_open);
     g_test_add_func("/doubt/turned-down", test_turned_down_microphone_comes_through);
     g_test_add_func("/doubt/unmuted", test_unmuted_microphone_comes_through_for_a_moment);
