@@ -258,15 +258,28 @@
  * head, which misfits all the time, for a move; more misses small moves. */
 #define MOVE_MISFIT 0.05F
 #define MOVE_FACTOR 1.5F
-/* It must last so long, and so long must have passed since the last. Both trade speed for fewer
- * false alarms, each of which throws a source's sound away. */
-#define MOVE_LASTS_MS 500
+/* It must last for so much of the source's sound, and so long must have passed since the last. Both
+ * trade speed for fewer alarms at a head that leans back again, each of which throws sound away. */
+#define MOVE_LASTS_MS 2560
 #define BETWEEN_MOVES_MS 2048
+/* With this factor, so much sound will do. More of either leaves wrong filters on after a slip or a
+ * jump, and they distort the voices; less of the factor takes a lean for one. */
+#define CLEAR_MOVE_FACTOR 4
+#define CLEAR_MOVE_LASTS_MS 500
 /* It must explain the older sound no better than this. Zero would take any sway for a move, and
  * much less misses moves. The margin is thin: sway has been seen at -0.06, and moves at -0.08. */
 #define MOVE_AGREEMENT (-0.07F)
 /* A move's start is looked for so far back. More finds a slow one's start, for more CPU. */
 #define MOVE_LOOK_BACK_MS 4096
+/* A new gain leaves so much more of a source in an output than its microphone heard, with this
+ * misfit, for so long. Less of any takes a restless head for one, which has been seen at 4 dB, and
+ * throws all sound away. More leaves small changes of gain to be found as moves. */
+#define NEW_GAIN_DB 6
+#define NEW_GAIN_MISFIT 0.15F
+#define NEW_GAIN_LASTS_MS 500
+/* The microphone must hear the source with this squared coherence, twice that of chance. Less takes
+ * a rustle on the source's own microphone for a new gain; more misses one in an echoing room. */
+#define BLEED_COHERENCE 0.2F
 /* The usual misfit starts here, and rises and falls in these times. A higher start, a quicker rise
  * or a slower fall gives fewer alarms, true and false. */
 #define FIRST_USUAL_MISFIT 0.1F

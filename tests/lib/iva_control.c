@@ -233,15 +233,33 @@ static bool suspects(BssChangeDetector *detector, int row, float misfit)
     return suspected;
 }
 
-static void test_step_is_detected_and_noise_is_not(void)
+/* Of a source that usually misfits by 0.1, with a stray chunk and a lean of 2 s now and then. */
+static BssChangeDetector restless_detector(void)
 {
     BssChangeDetector detector = bss_change_detector_new(2);
     for (int chunk = 0; chunk < 1000; chunk++) {
         float noise = (float)g_rand_double_range(random_numbers, 0.05, 0.15);
-        g_assert_false(suspects(&detector, 0, chunk % 100 == 50 ? 0.6F : noise));
+        bool leans = chunk % 100 < BSS_CHUNKS(2000);
+        g_assert_false(suspects(&detector, 0, chunk % 100 == 50 ? 0.6F : leans ? 0.3F : noise));
     }
+    return detector;
+}
+
+static void test_step_is_detected_and_noise_is_not(void)
+{
+    BssChangeDetector detector = restless_detector();
     g_assert_false(suspects(&detector, 0, 0.6F));
     g_assert_true(suspects(&detector, 0, 0.6F));
+}
+
+static void test_lean_that_lasts_is_a_move(void)
+{
+    BssChangeDetector detector = restless_detector();
+    for (int chunk = 1; chunk < BSS_CHUNKS(MOVE_LASTS_MS); chunk++) {
+        g_assert_false(suspects(&detector, 0, 0.3F));
+        g_assert_false(suspects(&detector, 1, 0.1F));
+    }
+    g_assert_true(suspects(&detector, 0, 0.3F));
 }
 
 static void test_updates_thin_out_until_a_new_source(void)
@@ -317,21 +335,60 @@ static BssKnowledge *knowledge_of(const Rig *rig)
 }
 
 /* Two talkers, who each leak into the other's microphone with this gain. */
-static void teach(Rig *rig, int seconds, float leak, int ahead)
+static Audio *leaky(int seconds, float leak)
 {
-    int size = rig->learner->chunk;
     g_autoptr(Audio) sources = bursts(seconds * RATE / HOP);
-    g_autoptr(Audio) x = audio_part(sources, MICS, 0, sources->frames);
+    Audio *x = audio_part(sources, MICS, 0, sources->frames);
     add_echo(x, 0, sources, 1, leak, 9, 0);
     add_echo(x, 1, sources, 0, leak, 14, 0);
-    for (int at = 0; at + size <= x->frames; at += size) {
-        BssChunk chunk = {.inputs = (const float *const[]){x->planes[0] + at, x->planes[1] + at},
-                          .frames = size,
-                          .position = rig->heard,
-                          .deadline = rig->heard + size - ahead,
-                          .follows = at > 0};
-        rig->heard += size;
+    return x;
+}
+
+static BssChunk next_chunk(Rig *rig, const Audio *x, int at, const float **planes, int ahead)
+{
+    int size = rig->learner->chunk;
+    for (int mic = 0; mic < MICS; mic++)
+        planes[mic] = x->planes[mic] + at;
+    rig->heard += size;
+    return (BssChunk){.inputs = planes,
+                      .frames = size,
+                      .position = rig->heard - size,
+                      .deadline = rig->heard - ahead,
+                      .follows = at > 0};
+}
+
+static void teach(Rig *rig, int seconds, float leak, int ahead)
+{
+    g_autoptr(Audio) x = leaky(seconds, leak);
+    for (int at = 0; at + rig->learner->chunk <= x->frames; at += rig->learner->chunk) {
+        const float *planes[MICS];
+        BssChunk chunk = next_chunk(rig, x, at, planes, ahead);
         rig->learner->ops->learn(rig->learner, &chunk, &rig->sink);
+    }
+}
+
+/* Either makes the matrices put into one output what its microphone did not hear. */
+static void test_new_gain_is_told_from_a_rustle(void)
+{
+    for (int rustles = 0; rustles < 2; rustles++) {
+        Rig *rig = rig_new(0);
+        BssKnowledge *k = knowledge_of(rig);
+        teach(rig, 20, 0.4F, 0);
+        g_autoptr(Audio) x = leaky(2, 0.4F);
+        g_autoptr(Audio) rustle = audio_noise(random_numbers, RATE, 1, x->frames);
+        add_echo(x, 0, rustles ? rustle : x, 0, 7, 0, 0);
+        BssNews news = {0};
+        for (int at = 0; at + rig->learner->chunk <= x->frames && !news.new_gain;
+             at += rig->learner->chunk) {
+            const float *planes[MICS];
+            BssChunk chunk = next_chunk(rig, x, at, planes, 0);
+            news = bss_knowledge_observe(k, &chunk);
+        }
+        g_assert_cmpint(news.new_gain, ==, !rustles);
+        if (news.new_gain) {
+            bss_knowledge_follow_move(k, news);
+            g_assert_cmpint(k->store.count, <=, BSS_HOPS(2000));
+        }
     }
 }
 
@@ -438,6 +495,8 @@ int main(int argc, char **argv)
     g_test_add_func("/warm-start", test_warm_start_is_held_only_if_it_fits);
     g_test_add_func("/knowledge/baselines", test_baselines_follow_their_sources);
     g_test_add_func("/knowledge/converged", test_large_change_is_not_converged);
+    g_test_add_func("/lasting-lean", test_lean_that_lasts_is_a_move);
+    g_test_add_func("/new-gain", test_new_gain_is_told_from_a_rustle);
     g_test_add_func("/live-scheduler", test_live_converges_and_a_move_undoes_that);
     g_test_add_func("/recording-scheduler", test_recording_solves_each_stretch_in_time);
     g_test_add_func("/trace", test_trace);

@@ -3,6 +3,8 @@
 
 #include "dsp/sizes.h"
 
+enum { MOVE_LASTS = BSS_CHUNKS(MOVE_LASTS_MS), NEW_GAIN_LASTS = BSS_CHUNKS(NEW_GAIN_LASTS_MS) };
+
 BssChangeDetector bss_change_detector_new(int rows)
 {
     BssChangeDetector detector = {.rows = rows};
@@ -11,20 +13,49 @@ BssChangeDetector bss_change_detector_new(int rows)
     return detector;
 }
 
+/* What a chunk with this misfit adds to a source's suspicions. */
+static int weight_of(float misfit, float usual)
+{
+    if (misfit >= MOVE_MISFIT + CLEAR_MOVE_FACTOR * usual)
+        return bss_divide_up(MOVE_LASTS, BSS_CHUNKS(CLEAR_MOVE_LASTS_MS));
+    return misfit >= MOVE_MISFIT + MOVE_FACTOR * usual ? 1 : -1;
+}
+
 bool bss_change_detector_suspects(BssChangeDetector *detector, const BssLeakage *leakage,
                                   bool established)
 {
-    float bar = MOVE_MISFIT + MOVE_FACTOR * detector->baselines[leakage->worst].usual;
-    bool suspect = established && leakage->misfit[leakage->worst] >= bar;
-    detector->suspicions = suspect ? detector->suspicions + 1 : 0;
-    return detector->suspicions >= BSS_CHUNKS(MOVE_LASTS_MS);
+    for (int k = 0; k < detector->rows; k++) {
+        BssBaseline *baseline = &detector->baselines[k];
+        int weight = established ? weight_of(leakage->misfit[k], baseline->usual) : -1;
+        if (leakage->judged[k])
+            baseline->suspicions = bss_clamp(baseline->suspicions + weight, 0, MOVE_LASTS);
+    }
+    return established && detector->baselines[leakage->worst].suspicions == MOVE_LASTS;
+}
+
+bool bss_change_detector_sees_new_gain(BssChangeDetector *detector, const BssOutputView *view,
+                                       const BssLeakage *leakage, bool established)
+{
+    bool overshoots = established && leakage->misfit[leakage->worst] > NEW_GAIN_MISFIT &&
+                      bss_leakage_uncancelled(view, leakage->worst) > bss_power_ratio(NEW_GAIN_DB);
+    detector->overshoots =
+        bss_clamp(detector->overshoots + (overshoots ? 1 : -1), 0, NEW_GAIN_LASTS);
+    return detector->overshoots == NEW_GAIN_LASTS;
+}
+
+void bss_change_detector_settle(BssChangeDetector *detector)
+{
+    detector->overshoots = 0;
+    for (int k = 0; k < detector->rows; k++)
+        detector->baselines[k].suspicions = 0;
 }
 
 void bss_change_detector_accept(BssChangeDetector *detector, const BssLeakage *leakage)
 {
     for (int k = 0; k < detector->rows; k++) {
         BssBaseline *baseline = &detector->baselines[k];
-        if (!leakage->judged[k])
+        /* While the case is open, a move must not raise its own bar. */
+        if (!leakage->judged[k] || (baseline->suspicions > 0 && baseline->suspicions < MOVE_LASTS))
             continue;
         float excess = baseline->lately[0] - baseline->usual;
         baseline->usual +=

@@ -10,12 +10,13 @@ enum { BSS_USUAL_LAG = BSS_CHUNKS(USUAL_LAG_MS) };
 /* The misfit that a source shows as a rule, and the latest ones, which have not yet entered it. */
 typedef struct {
     float usual, lately[BSS_USUAL_LAG];
+    int suspicions; /* its chunks that looked like a move, less those since that did not */
 } BssBaseline;
 
 typedef struct {
     int rows;
     BssBaseline baselines[BSS_MOST_ROWS];
-    int suspicions; /* chunks in a row that looked like a move */
+    int overshoots; /* the same count, of chunks that looked like a new gain */
 } BssChangeDetector;
 
 BssChangeDetector bss_change_detector_new(int rows);
@@ -25,7 +26,15 @@ BssChangeDetector bss_change_detector_new(int rows);
 bool bss_change_detector_suspects(BssChangeDetector *detector, const BssLeakage *leakage,
                                   bool established);
 
-/* Call for each chunk that showed no move. */
+/* Call once a chunk. Whether the matrices have for long enough taken far more of the worst row out
+ * of a microphone than it hears, as after a change of gain. No head's move does that. */
+bool bss_change_detector_sees_new_gain(BssChangeDetector *detector, const BssOutputView *view,
+                                       const BssLeakage *leakage, bool established);
+
+/* Call once a change has been followed. */
+void bss_change_detector_settle(BssChangeDetector *detector);
+
+/* Call for each chunk that showed neither. */
 void bss_change_detector_accept(BssChangeDetector *detector, const BssLeakage *leakage);
 
 void bss_change_detector_reorder(BssChangeDetector *detector, const BssPermutation *permutation);

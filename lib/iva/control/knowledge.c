@@ -120,12 +120,17 @@ static BssNews look(BssKnowledge *k, int sounding)
     /* While someone who was announced is still to be heard, a stranger's voice is theirs. */
     for (int o = 0; o < k->assignment.outputs && has_spare(k); o++)
         established &= k->pacer.learned.hops[k->assignment.row[o]] >= BSS_KNOWN;
+    if (bss_change_detector_sees_new_gain(&k->detector, &view, &leakage,
+                                          established && !has_spare(k))) {
+        bss_trace(k->seconds, "iva: row %d shows a new gain", leakage.worst);
+        return (BssNews){BSS_MOVE, bss_leakage_onset(&view, leakage.worst), .new_gain = true};
+    }
     if (bss_change_detector_suspects(&k->detector, &leakage, established)) {
         int move = bss_change_locate(&view, leakage.worst);
         bss_trace(k->seconds, "iva: row %d misfits by %.2f, which is %s", leakage.worst,
                   leakage.misfit[leakage.worst], move >= 0 ? "a move" : "no move");
         if (move >= 0)
-            return (BssNews){BSS_MOVE, move};
+            return (BssNews){BSS_MOVE, move, .new_gain = false};
     }
     bss_change_detector_accept(&k->detector, &leakage);
     return (BssNews){.reason = bss_pacer_decide(&k->pacer, sounding, &k->evidence, &leakage)};
@@ -152,12 +157,16 @@ BssNews bss_knowledge_observe(BssKnowledge *k, const BssChunk *chunk)
     return news;
 }
 
-void bss_knowledge_follow_move(BssKnowledge *k, int move)
+void bss_knowledge_follow_move(BssKnowledge *k, BssNews news)
 {
     /* A solve since the news may have put the mover in another row. */
     BssOutputView view = view_of(k);
-    bss_change_forget(&k->store, bss_leakage(&view).worst, move,
-                      has_spare(k) ? SPARE_HARMLESS_SHARE : HARMLESS_SHARE);
+    if (news.new_gain)
+        bss_frame_store_drop(&k->store, 0, news.move);
+    else
+        bss_change_forget(&k->store, bss_leakage(&view).worst, news.move,
+                          has_spare(k) ? SPARE_HARMLESS_SHARE : HARMLESS_SHARE);
+    bss_change_detector_settle(&k->detector);
     k->pacer.known = 0;
     k->warm_start.held = false;
     weigh(k, k->store.count);

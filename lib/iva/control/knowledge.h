@@ -43,7 +43,8 @@ typedef struct {
 
 typedef struct {
     BssReason reason;
-    int move; /* the place in the store where it shows first */
+    int move;      /* the place in the store where it shows first */
+    bool new_gain; /* it is a microphone's, and so concerns every source */
 } BssNews;
 
 /* The store takes the memory of the settings and `ahead` frames more. `limits.hops` is set here. */
@@ -55,8 +56,8 @@ void bss_knowledge_warm_start(BssKnowledge *knowledge, const BssFilters *filters
 /* Remembers the chunk, and says whether it calls for an update. */
 BssNews bss_knowledge_observe(BssKnowledge *knowledge, const BssChunk *chunk);
 
-/* Forgets what a move at this place has made untrue. */
-void bss_knowledge_follow_move(BssKnowledge *knowledge, int move);
+/* Forgets what a move has made untrue. */
+void bss_knowledge_follow_move(BssKnowledge *knowledge, BssNews news);
 
 /* Brings the lowest `bands` of the estimate up to date. False if there is too little sound. */
 bool bss_knowledge_update(BssKnowledge *knowledge, const BssEffort *effort, int bands);

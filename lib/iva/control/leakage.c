@@ -115,3 +115,22 @@ float bss_leakage_agreement(const BssOutputView *view, int row, int end)
     judge(view, add_newest(store, BSS_RECENT, places, older), &leakage, explained);
     return store->kernels->sum(explained[row], older) / (float)bss_max(older, 1);
 }
+
+float bss_leakage_uncancelled(const BssOutputView *view, int row)
+{
+    const BssAssignment *assignment = view->assignment;
+    int at[BSS_RECENT];
+    BssPlaces places = add_newest(view->store, BSS_RECENT, at, 0);
+    float shares[BSS_MOST_ROWS][BANDS];
+    for (int band = 0; band < BANDS; band++) {
+        float of_band[BSS_MOST_ROWS];
+        BSS_BEST(bss_leakage_kernels)->compare_band(view, FIRST_BAND + band, places, row, of_band);
+        for (int k = 0; k < assignment->mics; k++)
+            shares[k][band] = of_band[k];
+    }
+    float most = 0;
+    for (int k = 0; k < assignment->mics; k++)
+        if (k != row && !assignment->background[k])
+            most = fmaxf(most, median(shares[k], BANDS));
+    return most;
+}

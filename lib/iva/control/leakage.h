@@ -30,3 +30,7 @@ int bss_leakage_onset(const BssOutputView *view, int row);
  * misfit. It is positive where the matrices have always been a little off, and negative after a
  * move. */
 float bss_leakage_agreement(const BssOutputView *view, int row, int end);
+
+/* The greatest share of the source's recent bleed, by power, that an output still holds. Above 1,
+ * the matrices take out far more than there is. */
+float bss_leakage_uncancelled(const BssOutputView *view, int row);

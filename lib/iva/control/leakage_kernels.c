@@ -82,6 +82,31 @@ static void judge_band(const BssOutputView *view, int band, BssPlaces places, co
                 misfits[j] += explain(&seen, k, j, explained[j]);
 }
 
+static void compare_band(const BssOutputView *view, int band, BssPlaces places, int row,
+                         float *shares)
+{
+    ptrdiff_t n = view->assignment->mics;
+    Band seen;
+    look(view, band, places, &seen);
+    for (int k = 0; k < n; k++) {
+        BssBins leak = {0};
+        BssBins bleed = {0};
+        BssVec heard = vec_all(BSS_TINY);
+        BssVec curvature = vec_all(BSS_TINY);
+        for (int t = 0; t < places.count; t++) {
+            const BssBins *x = bss_frame_store_spectrum(view->store, places.at[t]) + band * n;
+            BssBins source = bins_scale(bins_conj(seen.y[t][row]), vec_all(seen.weights[t][k]));
+            leak = bins_mac(leak, seen.y[t][k], source);
+            bleed = bins_mac(bleed, x[k], source);
+            heard += bins_power(x[k]) * seen.weights[t][k];
+            curvature += bins_power(seen.y[t][row]) * seen.weights[t][k];
+        }
+        BssVec bled = bins_power(bleed) / curvature;
+        bool bleeds = vec_sum(bled / heard) > BLEED_COHERENCE * BSS_LANES;
+        shares[k] = bleeds ? vec_sum(bins_power(leak) / curvature) / vec_sum(bled) : 0;
+    }
+}
+
 BSS_INLINE void power_bands(ptrdiff_t n, float *powers, const BssBins *demixing, const BssBins *x,
                             int bands)
 {
@@ -99,4 +124,5 @@ static void powers_of_bands(float *powers, const BssBins *demixing, const BssBin
     BSS_FOR_SIZE(mics, power_bands, powers, demixing, x, bands)
 }
 
-const BssLeakageKernels BSS_KERNELS(bss_leakage_kernels) = {judge_band, powers_of_bands};
+const BssLeakageKernels BSS_KERNELS(bss_leakage_kernels) = {judge_band, compare_band,
+                                                            powers_of_bands};

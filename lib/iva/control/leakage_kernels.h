@@ -11,6 +11,10 @@ typedef struct {
      * and to `explained`, how well its recent leak explains each frame. */
     void (*judge_band)(const BssOutputView *view, int band, BssPlaces places, const bool *judged,
                        float *misfits, float explained[][BSS_MOST_LEAK_FRAMES]);
+    /* For each output, the power of the row's leak in it, against that in its microphone; or
+     * 0, if the microphone hardly hears the row's source. */
+    void (*compare_band)(const BssOutputView *view, int band, BssPlaces places, int row,
+                         float *shares);
     /* The outputs' powers in so many bands of one frame, [band][row]. */
     void (*find_powers)(float *powers, const BssBins *demixing, const BssBins *x, int mics,
                         int bands);

@@ -7,7 +7,7 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sin
     BssNews news = bss_knowledge_observe(k, chunk);
     const BssEffort *effort = bss_effort_for(news.reason);
     if (news.reason == BSS_MOVE)
-        bss_knowledge_follow_move(k, news.move);
+        bss_knowledge_follow_move(k, news);
     if (news.reason == BSS_NO_REASON || !bss_knowledge_update(k, effort, k->geometry.bands))
         return;
     if (k->pacer.age > BSS_HOPS(SETTLING_MS))

@@ -28,15 +28,15 @@ static void decide(Recording *r, BssFilterSink *sink, int end, int64_t until)
 }
 
 /* The stretch before a move gets its filters while its sound is still remembered. */
-static void follow_move(Recording *r, BssFilterSink *sink, int move)
+static void follow_move(Recording *r, BssFilterSink *sink, BssNews news)
 {
     BssKnowledge *k = &r->scheduler.knowledge;
     /* The filters work on a frame when the input is `lead` frames past it. */
-    int64_t position = bss_frame_store_at(&k->store, move)->position -
+    int64_t position = bss_frame_store_at(&k->store, news.move)->position -
                        (1 + BSS_HOPS(MOVE_FADE_MS)) * k->geometry.hop + r->scheduler.learner.lead;
     if (position > r->decided)
-        decide(r, sink, move, position);
-    bss_knowledge_follow_move(k, move);
+        decide(r, sink, news.move, position);
+    bss_knowledge_follow_move(k, news);
 }
 
 static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sink)
@@ -47,7 +47,7 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sin
         r->decided = chunk->position;
     BssNews news = bss_knowledge_observe(k, chunk);
     if (news.reason == BSS_MOVE)
-        follow_move(r, sink, news.move);
+        follow_move(r, sink, news);
     if (news.reason != BSS_NO_REASON &&
         bss_knowledge_update(k, bss_effort_for(news.reason), BSS_BANDS(FOLLOWED_HZ))) {
         r->unsolved = true;
