@@ -278,7 +278,7 @@
 #define NEW_GAIN_MISFIT 0.15F
 #define NEW_GAIN_LASTS_MS 500
 /* The microphone must hear the source with this squared coherence, twice that of chance. Less takes
- * a rustle on the source's own microphone for a new gain; more misses one in an echoing room. */
+ * a rustle on the source's own microphone for a change; more misses one in an echoing room. */
 #define BLEED_COHERENCE 0.2F
 /* The usual misfit starts here, and rises and falls in these times. A higher start, a quicker rise
  * or a slower fall gives fewer alarms, true and false. */

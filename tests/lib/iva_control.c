@@ -383,6 +383,7 @@ static void test_new_gain_is_told_from_a_rustle(void)
             const float *planes[MICS];
             BssChunk chunk = next_chunk(rig, x, at, planes, 0);
             news = bss_knowledge_observe(k, &chunk);
+            g_assert_true(!rustles || news.reason != BSS_MOVE);
         }
         g_assert_cmpint(news.new_gain, ==, !rustles);
         if (news.new_gain) {

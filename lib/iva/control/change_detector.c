@@ -74,7 +74,8 @@ int bss_change_locate(const BssOutputView *view, int row)
 {
     int place = bss_leakage_onset(view, row);
     bool moved = bss_activity_evidence(view->store, 0, place).hops[row] >= BSS_KNOWN &&
-                 bss_leakage_agreement(view, row, place) < MOVE_AGREEMENT;
+                 bss_leakage_agreement(view, row, place) < MOVE_AGREEMENT &&
+                 bss_leakage_uncancelled(view, row) > 0;
     return moved ? place : -1;
 }
 

@@ -39,7 +39,8 @@ void bss_change_detector_accept(BssChangeDetector *detector, const BssLeakage *l
 
 void bss_change_detector_reorder(BssChangeDetector *detector, const BssPermutation *permutation);
 
-/* The place at which a suspected row moved, or -1 if the older sound does not bear that out. */
+/* The place at which a suspected row moved, or -1 if the older sound does not bear that out,
+ * or if no other microphone hears it, as with a rustle. */
 int bss_change_locate(const BssOutputView *view, int row);
 
 /* Forgets the sound before place `move` that the row's source has more than a `harmless` share of.

@@ -32,5 +32,5 @@ int bss_leakage_onset(const BssOutputView *view, int row);
 float bss_leakage_agreement(const BssOutputView *view, int row, int end);
 
 /* The greatest share of the source's recent bleed, by power, that an output still holds. Above 1,
- * the matrices take out far more than there is. */
+ * the matrices take out far more than there is. It is 0 if no other microphone hears the source. */
 float bss_leakage_uncancelled(const BssOutputView *view, int row);
