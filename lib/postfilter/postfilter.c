@@ -18,6 +18,11 @@ static const double MOST_AHEAD_MS = 32;
  * not clipped. Less costs more steps; with none this close to the last, they stay bounded. */
 static const float SUDDEN = 3, RECENT_SECONDS = 0.04F, SHORTEST_STEP_SECONDS = 0.0035F;
 
+/* In a track with this activity, so does a smaller rise with so many times its microphone's energy:
+ * a thump on another is then refused from its start. Less of any hurries the network for nothing,
+ * which clips the start of a quiet word. */
+static const float OPEN = 0.5F, RISING = 2, UNHEARD = 2;
+
 /* On less sound than this, the network knows nothing of the gains and the noise, and changes
  * nothing. */
 static const float FIRST_SECONDS = 0.28F;
@@ -222,15 +227,24 @@ static void find_change(BssPostfilter *p, int o)
     bss_fft_from_bins(p->fft, bins, 1, bins[top].re[0], p->samples, f.size - f.synthesis);
 }
 
+static float input_energy(BssPostfilter *p, int mic, int64_t start)
+{
+    const float *hop = bss_ring_view(&p->inputs, mic, start, p->samples, p->framing.hop);
+    return p->sample_kernels->dot(hop, hop, p->framing.hop);
+}
+
 /* Training takes even steps, as its loss is reckoned on them. */
-static void hurry_if_sudden(BssPostfilter *p, float *const *outputs, int at)
+static void hurry_if_sudden(BssPostfilter *p, float *const *outputs, const int *mic, int64_t start,
+                            int at)
 {
     float seconds = (float)p->framing.hop / (float)p->setup.rate;
     bool sudden = false;
     for (int o = 0; o < p->setup.outputs; o++) {
         float *recent = &p->tracks[o].recent;
         float energy = p->sample_kernels->dot(outputs[o] + at, outputs[o] + at, p->framing.hop);
-        sudden |= energy > SUDDEN * *recent;
+        sudden |= energy > SUDDEN * *recent ||
+                  (p->tracks[o].activity > OPEN && energy > RISING * *recent &&
+                   energy > UNHEARD * input_energy(p, mic[o], start + at));
         *recent = fmaxf(*recent * (1 - seconds / RECENT_SECONDS), energy);
     }
     bool early = sudden && !p->setup.decider && (float)p->hop * seconds >= SHORTEST_STEP_SECONDS;
@@ -260,7 +274,7 @@ void bss_postfilter_run(BssPostfilter *p, const float *const *inputs, float *con
         bss_ring_put(&p->inputs, i, p->inputs.end, inputs[i], setup->block);
     p->inputs.end += setup->block;
     for (int at = 0; at < setup->block; at += f.hop) {
-        hurry_if_sudden(p, outputs, at);
+        hurry_if_sudden(p, outputs, mic, start, at);
         if (p->hop == 0) {
             p->idle = p->depth == 0 && depth_db == 0;
             p->depth = (float)(1 - pow(10, -depth_db / 20));
