@@ -252,6 +252,18 @@ static void test_step_is_detected_and_noise_is_not(void)
     g_assert_true(suspects(&detector, 0, 0.6F));
 }
 
+/* A second source's change shows while the first one's is still being followed. */
+static void test_signs_count_before_a_source_is_established(void)
+{
+    BssChangeDetector detector = restless_detector();
+    BssLeakage leakage = {.judged = {true}, .misfit = {0.6F}};
+    for (int chunk = 0; chunk < BSS_CHUNKS(BETWEEN_MOVES_MS); chunk++) {
+        g_assert_false(bss_change_detector_suspects(&detector, &leakage, false));
+        bss_change_detector_accept(&detector, &leakage);
+    }
+    g_assert_true(suspects(&detector, 0, 0.6F));
+}
+
 static void test_lean_that_lasts_is_a_move(void)
 {
     BssChangeDetector detector = restless_detector();
@@ -374,7 +386,9 @@ static void test_new_gain_is_told_from_a_rustle(void)
         Rig *rig = rig_new(0);
         BssKnowledge *k = knowledge_of(rig);
         teach(rig, 20, 0.4F, 0);
-        g_autoptr(Audio) x = leaky(2, 0.4F);
+        g_autoptr(Audio) x = bursts(2 * RATE / HOP);
+        scale(x, 1, 0, 2 * RATE / HOP, 0.01F);
+        add_echo(x, 1, x, 0, 0.4F, 14, 0);
         g_autoptr(Audio) rustle = audio_noise(random_numbers, RATE, 1, x->frames);
         add_echo(x, 0, rustles ? rustle : x, 0, 7, 0, 0);
         BssNews news = {0};
@@ -496,6 +510,7 @@ int main(int argc, char **argv)
     g_test_add_func("/warm-start", test_warm_start_is_held_only_if_it_fits);
     g_test_add_func("/knowledge/baselines", test_baselines_follow_their_sources);
     g_test_add_func("/knowledge/converged", test_large_change_is_not_converged);
+    g_test_add_func("/second-move", test_signs_count_before_a_source_is_established);
     g_test_add_func("/lasting-lean", test_lean_that_lasts_is_a_move);
     g_test_add_func("/new-gain", test_new_gain_is_told_from_a_rustle);
     g_test_add_func("/live-scheduler", test_live_converges_and_a_move_undoes_that);

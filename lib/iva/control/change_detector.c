@@ -26,7 +26,7 @@ bool bss_change_detector_suspects(BssChangeDetector *detector, const BssLeakage 
 {
     for (int k = 0; k < detector->rows; k++) {
         BssBaseline *baseline = &detector->baselines[k];
-        int weight = established ? weight_of(leakage->misfit[k], baseline->usual) : -1;
+        int weight = weight_of(leakage->misfit[k], baseline->usual);
         if (leakage->judged[k])
             baseline->suspicions = bss_clamp(baseline->suspicions + weight, 0, MOVE_LASTS);
     }

@@ -22,7 +22,8 @@ typedef struct {
 BssChangeDetector bss_change_detector_new(int rows);
 
 /* Call once a chunk. Whether the worst row has stood clear of its baseline for long enough.
- * `established` says that it was known well enough to have moved. */
+ * `established` says that it was known well enough to have moved. The signs count before that too,
+ * as a slip shows in one source after another. */
 bool bss_change_detector_suspects(BssChangeDetector *detector, const BssLeakage *leakage,
                                   bool established);
 
