@@ -2,7 +2,6 @@
 /* reading = line + wander(time) + a constant for the talker + one for the stretch between slips */
 #include "clock_fit.h"
 
-#include "creep.h"
 #include "debug.h"
 #include "dsp/sizes.h"
 
@@ -20,9 +19,6 @@ static const double SMOOTHER = 1.3;
 /* A drift is real if it adds up to this many times the scatter. Less harms no more than heads do.
  */
 static const double REAL_DRIFT = 6;
-/* Or to this many times, if creep bears it out by as many standard errors. Less takes heads for
- * clocks, and more lets an array's talkers drift into each other's places. */
-static const double CREEPING_DRIFT = 3;
 /* And to this at least: the second where no other talker bears it out, as one may shift by 35 cm.
  */
 static const double LEAST_DRIFT_MS = 0.03, LEAST_LONE_DRIFT_MS = 1;
@@ -211,15 +207,11 @@ static bool is_real(Fit *f, const BssCoarse *coarse, double scatter)
            high - low > ms * (witnessed ? LEAST_DRIFT_MS : LEAST_LONE_DRIFT_MS);
 }
 
-/* The line is more exact than the creep, but a change of talker alone would give it a slope. */
-static bool creeps(Fit *f, BssArena *scratch, const BssCoarse *coarse)
+static BssSlope slope_of(Fit *f, const BssCoarse *coarse)
 {
-    BssCreep creep = bss_creep(scratch, f->track);
-    if (fabs(creep.drift) <= CREEPING_DRIFT * creep.doubt ||
-        creep.drift * f->drift < f->drift * f->drift / 2)
-        return false;
     double moved = fabs(f->drift) * (f->track->readings[f->track->count - 1].time - f->start);
-    return moved > fmax(CREEPING_DRIFT * settle(f, 0), bss_coarse_samples(coarse, LEAST_DRIFT_MS));
+    bool matters = moved > bss_coarse_samples(coarse, LEAST_DRIFT_MS);
+    return (BssSlope){f->drift, matters ? moved / (settle(f, 0) + 1e-30) : 0};
 }
 
 /* Sound takes as long one way as the other, so the true lag lies half way between those of the
@@ -281,19 +273,26 @@ static BssClock make_clock(BssArena *arena, const Fit *f, double lag, const BssC
     return clock;
 }
 
-/* Returns whether it drifts. */
-static bool fit_all(Fit *f, BssArena *scratch, const BssCoarse *coarse)
+/* Returns all but the clocks. */
+static BssClockFit fit_all(Fit *f, BssArena *scratch, const BssCoarse *coarse)
 {
     const BssLagTrack *track = f->track;
     for (int n = 0, s = 0; n < track->count; f->stretch[n++] = s)
         while (s < track->slip_count && track->slips[s].time < track->readings[n].time)
             s++;
-    if (track->count >= LEAST_READINGS &&
-        (is_real(f, coarse, fit_curve(f)) || creeps(f, scratch, coarse)))
-        return true;
-    f->drift = 0;
-    settle(f, 0);
-    return false;
+    BssClockFit fit = {.one_sided = true, .creep = {0, INFINITY}};
+    if (track->count >= LEAST_READINGS) {
+        fit.plain = is_real(f, coarse, fit_curve(f));
+        fit.creep = bss_creep(scratch, track);
+        if (!fit.plain)
+            fit.slope = slope_of(f, coarse);
+    }
+    fit.drifts = fit.plain || bss_creep_proves(fit.creep, fit.slope);
+    if (!fit.drifts) {
+        f->drift = 0;
+        settle(f, 0);
+    }
+    return fit;
 }
 
 /* Takes the slips that the fit has made too small out of `track`. Returns whether there were any.
@@ -336,11 +335,19 @@ BssClockFit bss_clock_fit(BssArena *arena, const BssCoarse *coarse, BssLagTrack 
     arena->failed |= scratch.failed;
     if (!arena->failed) {
         do
-            fit.drifts = fit_all(&f, &scratch, coarse);
+            fit = fit_all(&f, &scratch, coarse);
         while (drop_leans(&f, coarse, track));
         arena->failed |= scratch.failed;
         double middle = track->count ? middle_of_talkers(&f, &fit.one_sided) : 0;
         fit.clock = make_clock(arena, &f, track->sighting.peak.lag + middle, coarse, fit.drifts);
+        if (fit.plain) /* only now, as this takes the wander out of `f` */
+            fit.slope = slope_of(&f, coarse);
+        if (!fit.drifts && fit.slope.clarity > 0) {
+            f.drift = fit.slope.drift;
+            settle(&f, 0);
+            middle = middle_of_talkers(&f, &fit.one_sided);
+            fit.sloping = make_clock(arena, &f, track->sighting.peak.lag + middle, coarse, true);
+        }
     }
     bss_arena_clear(&scratch);
     return fit;

@@ -14,6 +14,10 @@ enum {
 
 /* A change of so many times the median ends a run. Less cuts at noise, and more misses a talker. */
 static const double JUMP = 3;
+/* A drift is real if it adds up to this many times the scatter, and creep bears it out by as many
+ * standard errors. Less takes heads for clocks, and more lets talkers drift into each other's
+ * places. */
+static const double CREEPING_DRIFT = 3;
 
 /* Sums about the means. */
 typedef struct {
@@ -80,4 +84,15 @@ BssCreep bss_creep(BssArena *scratch, const BssLagTrack *track)
     for (int n = 0; n < count; n++)
         dissent += pow(runs[n].tl - drift * runs[n].tt, 2);
     return (BssCreep){drift, sqrt(dissent) / all.tt};
+}
+
+bool bss_creep_suggests(BssCreep creep, BssSlope slope)
+{
+    return slope.clarity > CREEPING_DRIFT && creep.drift * slope.drift > 0;
+}
+
+bool bss_creep_proves(BssCreep creep, BssSlope slope)
+{
+    return bss_creep_suggests(creep, slope) && fabs(creep.drift) > CREEPING_DRIFT * creep.doubt &&
+           fabs(creep.drift) >= fabs(slope.drift) / 2;
 }

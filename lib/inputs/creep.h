@@ -12,3 +12,16 @@ typedef struct {
 } BssCreep;
 
 BssCreep bss_creep(BssArena *scratch, const BssLagTrack *track);
+
+/* A straight line through all the readings. It is more exact than the creep, but a change of talker
+ * alone would give it a slope. */
+typedef struct {
+    double drift;
+    double clarity; /* what it adds up to, over the scatter; 0 if that is too little to matter */
+} BssSlope;
+
+/* Whether the slope stands out, and the creep at least goes its way. */
+bool bss_creep_suggests(BssCreep creep, BssSlope slope);
+
+/* Whether the creep bears the slope out. */
+bool bss_creep_proves(BssCreep creep, BssSlope slope);

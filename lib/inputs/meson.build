@@ -4,6 +4,7 @@ lib_sources += files(
   'clock.c',
   'clock_fit.c',
   'coarse.c',
+  'consensus.c',
   'copy_detector.c',
   'correlator.c',
   'course.c',

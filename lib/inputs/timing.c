@@ -2,6 +2,7 @@
 #include "timing.h"
 
 #include "clock_fit.h"
+#include "consensus.h"
 #include "debug.h"
 #include "delay_estimator.h"
 #include "dsp/sizes.h"
@@ -14,13 +15,16 @@
 static const double LONGEST_ECHO_MS = 700;
 /* Such a link's offset is out by the way that the sound takes. Less prefers ever shorter others. */
 static const double ONE_SIDED_WORTH = 0.25;
+/* For a link that the others contradict: it is used only where there is no other. */
+static const double OVERRULED_WORTH = 1e-3;
 /* Two links place one slip no further apart than this. */
 static const double SLIP_BLUR_MS = 10000;
 
 typedef struct {
+    bool searched;
     BssAnchor anchor;
-    BssClock clock; /* of the later channel on the earlier's timeline; empty until followed */
-    bool rigid;     /* they are in step throughout, as the channels of one device are */
+    BssClockFit fit; /* of the later channel on the earlier's timeline; empty until followed */
+    bool rigid;      /* they are in step throughout, as the channels of one device are */
     bool echo;
     BssGainSteps steps; /* in coarse samples of the earlier */
     double worth;       /* 0 if there is no link */
@@ -29,6 +33,7 @@ typedef struct {
 typedef struct {
     const BssTimingSetup *setup;
     BssArena *scratch;
+    BssOffsetSearch search;
     Link links[BSS_MAX_FIR_CHANNELS][BSS_MAX_FIR_CHANNELS]; /* [earlier][later] */
     int device[BSS_MAX_FIR_CHANNELS];                       /* alike where rigid links join */
 } Timing;
@@ -72,6 +77,8 @@ static BssClockFit fit_past_echoes(Timing *t, int first, int second, BssSighting
         return direct;
     for (int n = 0; n < fit.clock.count; n++)
         fit.clock.spans[n].position += rint(echoes.shift * coarse->step);
+    for (int n = 0; n < fit.sloping.count; n++)
+        fit.sloping.spans[n].position += rint(echoes.shift * coarse->step);
     return fit;
 }
 
@@ -82,7 +89,7 @@ static void follow(Timing *t, int first, int second)
     BssClockFit fit = fit_past_echoes(t, first, second, link->anchor.sighting);
     if (t->scratch->failed)
         return;
-    link->clock = fit.clock;
+    link->fit = fit;
     link->worth *= fit.one_sided ? ONE_SIDED_WORTH : 1;
     double lag = bss_clock_position(&fit.clock, 0);
     bool together = are_together(t, &fit);
@@ -100,11 +107,12 @@ static void follow(Timing *t, int first, int second)
                            : "");
 }
 
-static void link_pair(Timing *t, const BssOffsetSearch *search, int first, int second)
+static void link_pair(Timing *t, int first, int second)
 {
-    const BssCoarse *coarse = search->coarse;
+    const BssCoarse *coarse = t->setup->coarse;
     Link *link = &t->links[first][second];
-    link->anchor = bss_offset_search(search, first, second);
+    link->searched = true;
+    link->anchor = bss_offset_search(&t->search, first, second);
     if (!link->anchor.found)
         return;
     const BssSighting *sighting = &link->anchor.sighting;
@@ -133,8 +141,8 @@ static void link_pairs(Timing *t)
 {
     const BssTimingSetup *setup = t->setup;
     int n = setup->channels;
-    BssOffsetSearch search = {setup->coarse, bss_lag_finder_new(t->scratch, setup->coarse),
-                              t->scratch, setup->onsets};
+    t->search = (BssOffsetSearch){setup->coarse, bss_lag_finder_new(t->scratch, setup->coarse),
+                                  t->scratch, setup->onsets};
     for (int c = 0; c < n; c++) {
         const BssRole *role = &setup->layout->role[c];
         t->device[c] = c;
@@ -145,7 +153,7 @@ static void link_pairs(Timing *t)
         for (int c = 0; c + apart < n && !t->scratch->failed && !*setup->coarse->stopped; c++) {
             if (t->device[c] != t->device[c + apart] && is_searched(setup, c) &&
                 is_searched(setup, c + apart))
-                link_pair(t, &search, c, c + apart);
+                link_pair(t, c, c + apart);
             report(t, ++done);
         }
     }
@@ -167,10 +175,11 @@ static void place_by(Timing *t, BssArena *arena, BssPlace *places, int known, in
 {
     const Link *link = &t->links[bss_min(known, next)][bss_max(known, next)];
     places[next] = places[known];
-    if (!link->clock.count || link->rigid)
+    if (!link->fit.clock.count || link->rigid)
         return;
     double blur = bss_frames(SLIP_BLUR_MS, t->setup->coarse->rate);
-    BssClock step = known < next ? link->clock : bss_clock_inverse(t->scratch, &link->clock);
+    BssClock step =
+        known < next ? link->fit.clock : bss_clock_inverse(t->scratch, &link->fit.clock);
     places[next].working = bss_clock_chain(arena, &places[known].working, &step, blur);
     if (!link->echo)
         places[next].clock = bss_clock_chain(arena, &places[known].clock, &step, blur);
@@ -205,7 +214,7 @@ static void place_all(Timing *t, BssArena *arena, BssPlace *places)
         int known = -1;
         int next = choose_next(t, placed, &known);
         const Link *link = known < 0 ? NULL : &t->links[bss_min(known, next)][bss_max(known, next)];
-        if (link && link->worth > 0 && !link->rigid && !link->clock.count) {
+        if (link && link->worth > 0 && !link->rigid && !link->fit.clock.count) {
             follow(t, bss_min(known, next), bss_max(known, next));
             continue;
         }
@@ -217,6 +226,77 @@ static void place_all(Timing *t, BssArena *arena, BssPlace *places)
         placed[next] = true;
         report(t, n * (n - 1) / 2 + ++count);
     }
+}
+
+/* Whether the link may be one of an array, where all talkers come from one side. */
+static bool has_say(const Link *link)
+{
+    return link->fit.clock.count && link->fit.one_sided;
+}
+
+static bool is_in_doubt(const Timing *t)
+{
+    int n = t->setup->channels;
+    bool doubt = false;
+    for (int pair = 0; pair < n * n; pair++) {
+        const Link *link = &t->links[pair / n][pair % n];
+        doubt |= has_say(link) && !link->fit.plain &&
+                 bss_creep_suggests(link->fit.creep, link->fit.slope);
+    }
+    return doubt && n > 2;
+}
+
+static void follow_all(Timing *t)
+{
+    int n = t->setup->channels;
+    for (int first = 0; first < n; first++) {
+        for (int second = first + 1; second < n && !t->scratch->failed; second++) {
+            Link *link = &t->links[first][second];
+            if (link->rigid || *t->setup->coarse->stopped || !is_searched(t->setup, first) ||
+                !is_searched(t->setup, second))
+                continue;
+            if (!link->searched)
+                link_pair(t, first, second);
+            if (link->worth > 0 && !link->rigid && !link->fit.clock.count && !t->scratch->failed)
+                follow(t, first, second);
+        }
+    }
+}
+
+/* A link between two clocks drifts, and is worth what its slope is: the clearest owes least to the
+ * changes of talker. That is far less than any link within one clock, unless that one drifts. */
+static void overrule(Link *link, bool one_clock)
+{
+    BssClockFit *fit = &link->fit;
+    if (one_clock) {
+        link->worth = fit->drifts ? OVERRULED_WORTH : link->worth;
+        return;
+    }
+    if (fit->sloping.count) {
+        fit->clock = fit->sloping;
+        link->echo = false;
+    }
+    link->rigid = false;
+    link->worth = OVERRULED_WORTH + fmin(fit->slope.clarity, link->worth / 2);
+}
+
+/* One link that misses a slow drift would tie a track to the wrong clock. */
+static void reconcile(Timing *t)
+{
+    int n = t->setup->channels;
+    const BssClockFit *fits[BSS_MAX_FIR_CHANNELS * BSS_MAX_FIR_CHANNELS] = {NULL};
+    int groups[BSS_MAX_FIR_CHANNELS];
+    follow_all(t);
+    for (int pair = 0; pair < n * n; pair++) {
+        const Link *link = &t->links[pair / n][pair % n];
+        fits[pair] = has_say(link) ? &link->fit : NULL;
+    }
+    bss_consensus(fits, n, groups);
+    for (int c = 1; c < n; c++)
+        bss_trace(0, "timing: by all its links, track %d is on the clock of %d", c, groups[c]);
+    for (int pair = 0; pair < n * n; pair++)
+        if (fits[pair] && !fits[pair]->plain)
+            overrule(&t->links[pair / n][pair % n], groups[pair / n] == groups[pair % n]);
 }
 
 static BssGainSteps gather_steps(Timing *t, BssArena *arena, const BssPlace *places)
@@ -253,6 +333,10 @@ bool bss_timing_find(BssArena *arena, const BssTimingSetup *setup, BssPlace *pla
     t->scratch = setup->scratch;
     link_pairs(t);
     place_all(t, arena, places);
+    if (!t->scratch->failed && is_in_doubt(t)) {
+        reconcile(t);
+        place_all(t, arena, places);
+    }
     if (!t->scratch->failed)
         *steps = gather_steps(t, arena, places);
     for (int c = 0; c < setup->channels; c++) {

@@ -311,18 +311,21 @@ static void test_a_loop_of_music_is_no_offset(void)
     }
 }
 
-/* Two microphones 4 cm apart, and talkers to either side whose turns last about so long. */
-static Audio *at_an_array(int seconds, double turn_seconds)
+/* Microphones at `places` along a line, in steps of 4 cm from 0, and talkers at either end whose
+ * turns last about so long. */
+static Audio *at_an_array(const int *places, int channels, int seconds, double turn_seconds)
 {
     g_autoptr(Audio) speech = voices(RATE, 1, seconds);
-    Audio *mics = audio_new(RATE, 2, speech->frames);
-    for (int t = 1, talker = 0, turn = 1; t < mics->frames; t++) {
+    Audio *mics = audio_new(RATE, channels, speech->frames);
+    int length = places[channels - 1];
+    for (int t = length, talker = 0, turn = length; t < mics->frames; t++) {
         if (t == turn) {
             talker = !talker;
             turn += (int)(between(0.8, 1.2) * turn_seconds * RATE);
         }
-        for (int c = 0; c < 2; c++)
-            mics->planes[c][t] = speech->planes[0][t - (c != talker)] + (float)between(-0.02, 0.02);
+        for (int c = 0; c < channels; c++)
+            mics->planes[c][t] = speech->planes[0][t - (talker ? length - places[c] : places[c])] +
+                                 (float)between(-0.02, 0.02);
     }
     return mics;
 }
@@ -330,7 +333,7 @@ static Audio *at_an_array(int seconds, double turn_seconds)
 static void test_slow_drift_at_an_array(void)
 {
     for (int round = 0; round < rounds(2); round++) {
-        g_autoptr(Audio) mics = at_an_array(100, 8);
+        g_autoptr(Audio) mics = at_an_array((int[]){0, 1}, 2, 100, 8);
         Recorder recorders[2] = {{0}, {.ppm = between(4, 9) * (round % 2 ? 1 : -1)}};
         g_autoptr(Take) take = take_of(mics, recorders);
         g_assert_true(take_survey(take, NULL));
@@ -342,10 +345,26 @@ static void test_slow_drift_at_an_array(void)
 static void test_two_long_turns_at_an_array_are_no_drift(void)
 {
     for (int round = 0; round < rounds(2); round++) {
-        g_autoptr(Audio) mics = at_an_array(80, 45);
+        g_autoptr(Audio) mics = at_an_array((int[]){0, 1}, 2, 80, 45);
         g_autoptr(Take) take = take_of(mics, (Recorder[2]){0});
         g_assert_true(take_survey(take, NULL));
         assert_in_step(take);
+    }
+}
+
+/* The first microphone or the second is on a clock of its own, or neither. The changes of talker
+ * hide that drift from its links to the two that are further off. */
+static void test_the_links_of_an_array_agree(void)
+{
+    for (int round = 0; round < rounds(3); round++) {
+        g_autoptr(Audio) mics = at_an_array((int[]){0, 0, 1, 1}, 4, 70, round % 3 < 2 ? 8 : 40);
+        Recorder recorders[4] = {{0}};
+        recorders[round % 3].ppm = round % 3 < 2 ? between(3, 4) * (round % 2 ? 1 : -1) : 0;
+        recorders[2].start = recorders[3].start = round / 3 % 2 * 3;
+        g_autoptr(Take) take = take_of(mics, recorders);
+        g_assert_true(take_survey(take, NULL));
+        for (int c = 1; c < 4; c++)
+            assert_found(take, c, recorders, recorders[c].ppm == recorders->ppm ? 0.01 : 1.5);
     }
 }
 
@@ -403,6 +422,7 @@ int main(int argc, char **argv)
     g_test_add_func("/slow-drift-at-an-array", test_slow_drift_at_an_array);
     g_test_add_func("/two-long-turns-at-an-array-are-no-drift",
                     test_two_long_turns_at_an_array_are_no_drift);
+    g_test_add_func("/the-links-of-an-array-agree", test_the_links_of_an_array_agree);
     g_test_add_func("/a-small-slip-is-no-drift", test_a_small_slip_is_no_drift);
     g_test_add_func("/long-slips-six-seconds-from-the-end",
                     test_long_slips_six_seconds_from_the_end);
