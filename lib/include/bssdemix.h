@@ -268,7 +268,7 @@ BSS_API void bss_recording_keep_lead_in(BssRecording *recording);
 /* Pass two. Each run gives the same samples. */
 BSS_API bool bss_recording_separate(BssRecording *recording, BssError *error);
 
-/* The next four are for after pass one. The findings last as long as the recording. */
+/* The next five are for after pass one. The findings last as long as the recording. */
 BSS_API const BssFindings *bss_recording_findings(const BssRecording *recording);
 
 /* The frame of a track, counted from its start, that belongs to a frame of the timeline. */
@@ -283,6 +283,10 @@ BSS_API double bss_recording_spliced_position(const BssRecording *recording, int
 /* Seconds that the track lacks at its slip `n`, or below 0 that it has too many. `time` is set to
  * the place on the timeline. 0 if there is no such slip. */
 BSS_API double bss_recording_slip(const BssRecording *recording, int channel, int n, int64_t *time);
+
+/* Frames at a track's start or end that have sound, but none in common with the other files that
+ * run then, as on the far side of a recorder's pause. 0 if there are none. */
+BSS_API int64_t bss_recording_unshared(const BssRecording *recording, int channel, bool at_end);
 
 /* Both passes on arrays of `frames`, which must not overlap. Take `settings` from
  * bss_recording_default(). `findings` may be NULL. */

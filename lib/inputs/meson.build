@@ -21,6 +21,7 @@ lib_sources += files(
   'mix_detector.c',
   'offset_search.c',
   'onsets.c',
+  'overlap.c',
   'pair.c',
   'presence.c',
   'probes.c',

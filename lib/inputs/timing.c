@@ -221,8 +221,9 @@ static void place_all(Timing *t, BssArena *arena, BssPlace *places)
         if (link)
             place_by(t, arena, places, known, next);
         else
-            places[next] =
-                (BssPlace){next, false, bss_clock_steady(arena, 0), bss_clock_steady(arena, 0)};
+            places[next] = (BssPlace){.reference = next,
+                                      .clock = bss_clock_steady(arena, 0),
+                                      .working = bss_clock_steady(arena, 0)};
         placed[next] = true;
         report(t, n * (n - 1) / 2 + ++count);
     }

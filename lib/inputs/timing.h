@@ -14,6 +14,7 @@ typedef struct {
     BssClock clock;
     /* The same, but with a lag that may only be an echo taken out too. Filters work better so. */
     BssClock working;
+    int64_t unshared[2]; /* frames at its start and its end: see overlap.h */
 } BssPlace;
 
 typedef struct {

@@ -2,6 +2,7 @@
 /* Surveys a recording: where each track is on the timeline, and what pass two should hear first. */
 #include "dsp/sizes.h"
 #include "inputs/alignment.h"
+#include "inputs/overlap.h"
 #include "one_matrix.h"
 #include "preview.h"
 #include "schedule.h"
@@ -28,7 +29,7 @@ static void take_as_they_are(Pass *p)
 {
     BssClock steady = bss_clock_steady(&p->schedule->arena, 0);
     for (int c = 0; c < p->settings->channels; c++)
-        p->schedule->places[c] = (BssPlace){0, true, steady, steady};
+        p->schedule->places[c] = (BssPlace){.shares = true, .clock = steady, .working = steady};
 }
 
 static bool find_places(Pass *p)
@@ -39,7 +40,8 @@ static bool find_places(Pass *p)
     BssTimingSetup setup = {
         &p->coarse, p->settings->channels, &p->layout, p->onsets, &p->scratch, report, p->client};
     return !p->scratch.failed &&
-           bss_timing_find(&schedule->arena, &setup, schedule->places, &schedule->cuts);
+           bss_timing_find(&schedule->arena, &setup, schedule->places, &schedule->cuts) &&
+           bss_overlap_find(&setup, schedule->places);
 }
 
 /* A track that is not placed, and not passed either, is left to the demixer's search, which can do

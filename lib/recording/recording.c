@@ -229,6 +229,11 @@ double bss_recording_spliced_position(const BssRecording *r, int channel, double
     return position;
 }
 
+int64_t bss_recording_unshared(const BssRecording *r, int channel, bool at_end)
+{
+    return clock_of(r, channel) ? r->schedule.places[channel].unshared[at_end] : 0;
+}
+
 double bss_recording_slip(const BssRecording *r, int channel, int n, int64_t *time)
 {
     const BssClock *clock = clock_of(r, channel);

@@ -25,6 +25,8 @@ static void assert_found(const Take *take, int c, const Recorder *recorders, dou
     assert_at_most(fabs(take->findings->input[c].offset_seconds - offset), 1e-3);
     assert_at_most(fabs(take->findings->input[c].drift_ppm - drift), ppm);
     g_assert_cmpint(take->findings->input[c].slips, ==, own->slip_ms != 0);
+    for (int at_end = 0; at_end < 2; at_end++)
+        g_assert_cmpint(bss_recording_unshared(take->recording, c, at_end), ==, 0);
 }
 
 static void assert_in_step(const Take *take)

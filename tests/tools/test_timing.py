@@ -132,7 +132,7 @@ def test_separate_recorders_keep_their_own_timing(recorders):
     summary = succeed("anna.wav", "ben.wav", "--split", "parts", "-o", "both.wav")
     found = re.search(r"ben starts (\S+) s after anna, and its clock runs (\S+) ppm fast", summary)
     assert abs(float(found[1]) - LATE / RATE) < 0.002 and abs(float(found[2]) - 125) < 0.5
-    assert "muted" not in summary
+    assert "muted" not in summary and "in common" not in summary
     for k, name in enumerate(["anna.wav", "ben.wav"]):
         before, after = read_wav(name)[0], read_wav(f"parts/{name}")[0]
         assert len(after) == len(before)
@@ -217,3 +217,31 @@ def test_says_what_shares_nothing_and_what_slips():
     assert re.search(r"ben starts with anna.* slips by 20.0 ms at 0:1[123]", summary), summary
     assert "phone has no sound in common" in summary
     assert np.array_equal(read_wav("parts/phone.wav"), read_wav("phone.wav"))
+
+
+def loudness(samples):
+    return np.std(samples[: len(samples) // (RATE // 2) * (RATE // 2)].reshape(-1, RATE // 2), 1)
+
+
+@pytest.mark.parametrize("align", [[], ["--align"]])
+@pytest.mark.parametrize(
+    ("paused", "second", "stretch"),
+    [(1, 40, "0:(39|40|41) to its end"), (0, 12, "its start to 0:1[123]")],
+)
+def test_a_paused_recorder_is_named_and_keeps_its_words(paused, second, stretch, align):
+    table = take(3, 60, together=False)
+    names = ["anna", "ben", "carol"]
+    gaps = [np.s_[second * RATE : (second + 5 * (c == paused)) * RATE] for c in range(3)]
+    for c, name in enumerate(names):
+        write(f"{name}.wav", np.delete(table.mixture[c], gaps[c]))
+    summary = succeed(*(f"{name}.wav" for name in names), "--split", "parts", *align)
+    assert re.search(f"From {stretch}, {names[paused]} has no sound in common", summary), summary
+    assert summary.count("no sound in common") == 1 and "was paused" in summary
+    for c, name in enumerate(names):
+        own = np.delete(table.images[c, c], gaps[c])
+        parts = [Path(f"parts/{name}{part}.wav") for part in (".lead-in", "")]
+        got = np.concatenate([read_wav(part)[0] for part in parts if part.exists()])
+        got = np.pad(got, len(own))
+        got = got[lag(got, own) :][: len(own)]
+        speaks = loudness(own) > own.std() / 3
+        assert (loudness(got)[speaks] > 0.8 * loudness(own)[speaks]).all()

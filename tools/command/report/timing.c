@@ -51,6 +51,35 @@ static char *describe(const BssRecording *recording, const Tracks *tracks, int i
     return g_string_free(text, FALSE);
 }
 
+static void remark_on_unshared(const Summary *summary, int i, GPtrArray *remarks)
+{
+    const Tracks *tracks = summary->tracks;
+    for (int at_end = 0; at_end < 2; at_end++) {
+        gint64 frames = bss_recording_unshared(summary->recording, i, at_end);
+        if (!frames)
+            continue;
+        gint64 edge = at_end ? tracks_input(tracks, i)->given - frames : frames - tracks->lead[i];
+        g_autofree char *time = clock_text((double)edge / tracks->rate);
+        g_ptr_array_add(
+            remarks,
+            g_strdup_printf("From %s to %s, %s has no sound in common with the other files.",
+                            at_end ? time : "its start", at_end ? "its end" : time,
+                            tracks->channel[tracks->picks[i]].label));
+    }
+}
+
+static void remark_on_pauses(const Summary *summary, GPtrArray *remarks)
+{
+    guint before = remarks->len;
+    for (int i = 0; i < summary->tracks->used; i++)
+        remark_on_unshared(summary, i, remarks);
+    if (remarks->len > before)
+        g_ptr_array_add(remarks,
+                        g_strdup("If a recorder was paused, the tracks are out of step there, and "
+                                 "keep their bleed. Cut its file at the pause, and run each part "
+                                 "with the other files."));
+}
+
 static void remark_on_start(const Summary *summary, GPtrArray *remarks)
 {
     const Tracks *tracks = summary->tracks;
@@ -99,6 +128,7 @@ void timing_remarks(const Summary *summary, GPtrArray *remarks)
                                             tracks->channel[tracks->picks[0]].label,
                                             tracks->channel[tracks->picks[i]].label));
     }
+    remark_on_pauses(summary, remarks);
     remark_on_start(summary, remarks);
     remark_on_lead_in(summary, remarks);
 }
