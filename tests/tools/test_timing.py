@@ -219,6 +219,18 @@ def test_says_what_shares_nothing_and_what_slips():
     assert np.array_equal(read_wav("parts/phone.wav"), read_wav("phone.wav"))
 
 
+def test_a_short_overlap_is_not_called_none():
+    table = take(2, 40)
+    anna, ben = (table.mixture[c] - 0.7 * table.images[1 - c, c] for c in (0, 1))
+    anna[: 12 * RATE] *= 3  # so that the bleed in the overlap is a small part of the whole
+    ben[20 * RATE :] *= 3
+    write("anna.wav", anna[: 20 * RATE] / 3)
+    write("ben.wav", ben[12 * RATE :] / 3)
+    summary = succeed("anna.wav", "ben.wav", "--split", "parts")
+    assert re.search(r"ben starts 12.00\d s after anna", summary)
+    assert "enough sound in common to be placed" in summary and "no sound" not in summary
+
+
 def loudness(samples):
     return np.std(samples[: len(samples) // (RATE // 2) * (RATE // 2)].reshape(-1, RATE // 2), 1)
 

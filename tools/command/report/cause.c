@@ -14,6 +14,7 @@ static const double LEARNING_SECONDS = 4;
 
 typedef struct {
     int tracks, listeners, clean, muted; /* among the microphones' sources */
+    gboolean placed;                     /* some track was, by sound that it shares */
     double most_db, talk;
     double most_taken;   /* as a share of what is left */
     const char *clipped; /* the label of one that is */
@@ -26,10 +27,20 @@ static gboolean is_clean(const SourceFigures *source)
            bleed * source->talk.seconds < BELOW_TALKER * source->talk.energy;
 }
 
+static gboolean is_placed(const Summary *summary, int input)
+{
+    const BssRecording *recording = summary->recording;
+    return tracks_is_apart(summary->tracks, bss_recording_findings(recording), input) ||
+           bss_recording_unshared(recording, input, false) ||
+           bss_recording_unshared(recording, input, true);
+}
+
 static Evidence gather(const Summary *summary, guint64 microphones)
 {
     const Tracks *tracks = summary->tracks;
     Evidence evidence = {0};
+    for (int i = 0; i < tracks->used; i++)
+        evidence.placed |= is_placed(summary, i);
     for (int o = 0; o < tracks->sources; o++) {
         const SourceFigures *source = &summary->source[o];
         if (!(microphones >> source->input & 1))
@@ -51,7 +62,11 @@ static Evidence gather(const Summary *summary, guint64 microphones)
 static char *explain(const Evidence *evidence)
 {
     if (!evidence->listeners && evidence->most_taken < LITTLE_TAKEN)
-        return g_strdup("Little could be separated: no sound of one track was found in another.");
+        return g_strdup(
+            evidence->placed
+                ? "Little could be separated: the tracks have enough sound in common to be placed, "
+                  "but little more."
+                : "Little could be separated: no sound of one track was found in another.");
     if (!evidence->listeners)
         return g_strdup_printf("The bleed removed could not be measured, as %s. What was taken out "
                                "reaches %.0f dB against what is left.",
