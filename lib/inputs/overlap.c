@@ -6,6 +6,7 @@
 #include "delay_estimator.h"
 #include "dsp/sizes.h"
 #include "offset_search.h"
+#include "probes.h"
 
 /* A block is shared if its peak is so high, in standard deviations. Chance reaches about 4, and
  * more misses faint bleed. */
@@ -13,15 +14,21 @@ static const float LEAST_HEIGHT = 6;
 /* Sound that no other file has, while one runs, counts from so much on. Less takes a rustle or an
  * aside for a pause, and more misses one near a track's end. */
 static const double LEAST_UNSHARED_MS = 10000;
+/* A lag that is out by less is a slip or an echo, and no pause. */
+static const double LEAST_PAUSE_MS = 2000;
 
 /* Any two clicks are alike, so it takes so many shared blocks, each within a gap of the last. */
 enum { WITNESSES = 3, LONGEST_GAP = 8 };
+/* Windows of an unshared start that are looked for elsewhere. More take time. */
+enum { MOST_WINDOWS = 16 };
 
 typedef struct {
     const BssTimingSetup *setup;
     const BssPlace *places;
     BssCorrelator correlator;
     float *likeness;
+    BssArena *arena;
+    BssLagFinder *finder; /* NULL until it is needed */
     int channel;
     BssClock back; /* from its track to the timeline */
 } Listener;
@@ -97,6 +104,49 @@ static int64_t unshared(Listener *l, bool at_end)
     return at_end ? coarse->tracks[l->channel].frames - edge : edge;
 }
 
+/* Whether `other` has the sound of the window at `start` earlier than it should, as if this
+ * recorder was paused since. Sets `lag` to where it is. */
+static bool find_earlier(Listener *l, int other, int64_t start, double *lag)
+{
+    BssCoarse *coarse = l->setup->coarse;
+    const BssOnsets *onsets = l->setup->onsets;
+    double time = bss_clock_position(&l->back, (double)start * coarse->step);
+    double latest = bss_clock_position(&l->places[other].working, time) / coarse->step -
+                    bss_coarse_samples(coarse, LEAST_PAUSE_MS);
+    BssGuess guesses[BSS_GUESSES_A_PROBE];
+    l->finder = l->finder ? l->finder : bss_lag_finder_new(l->arena, coarse);
+    l->arena->failed |= !bss_probes_slide(&onsets[l->channel], &start, 1, &onsets[other], guesses);
+    for (int n = 0; n < BSS_GUESSES_A_PROBE && !l->arena->failed && guesses[n].likeness > 0; n++) {
+        if ((double)(start + guesses[n].lag) > latest)
+            continue;
+        BssPeak peak =
+            bss_lag_finder_look(l->finder, l->channel, other, start, guesses[n].lag, false).peak;
+        *lag = peak.lag;
+        if (peak.clear)
+            return true;
+    }
+    return false;
+}
+
+/* Windows that are not found may hold anything, and so count as unique. */
+static void find_displaced(Listener *l, BssPlace *place)
+{
+    const BssCoarse *coarse = l->setup->coarse;
+    place->unique = place->unshared[0];
+    for (int64_t n = 0; n < MOST_WINDOWS && !place->displaced && !*coarse->stopped; n++) {
+        int64_t start = n * BSS_WINDOW;
+        for (int other = 0; other < l->setup->channels && start < place->unshared[0] / coarse->step;
+             other++) {
+            double lag = 0;
+            if (!is_partner(l, other) || !find_earlier(l, other, start, &lag))
+                continue;
+            place->displaced = true;
+            place->unique =
+                (int64_t)fmin((double)place->unique, fmax(-lag, (double)start) * coarse->step);
+        }
+    }
+}
+
 bool bss_overlap_find(const BssTimingSetup *setup, BssPlace *places)
 {
     const BssTrack *tracks = setup->coarse->tracks;
@@ -108,6 +158,7 @@ bool bss_overlap_find(const BssTimingSetup *setup, BssPlace *places)
     BssArena arena = {0};
     Listener l = {.setup = setup,
                   .places = places,
+                  .arena = &arena,
                   .correlator = bss_correlator_new(&arena, BSS_BLOCK),
                   .likeness = BSS_NEW(&arena, float, BSS_BLOCK)};
     for (; l.channel < setup->channels; l.channel++) {
@@ -115,6 +166,7 @@ bool bss_overlap_find(const BssTimingSetup *setup, BssPlace *places)
         l.back = bss_clock_inverse(&arena, &place->working);
         for (int end = 0; end < 2 && place->shares && !arena.failed; end++)
             place->unshared[end] = unshared(&l, end);
+        find_displaced(&l, place);
     }
     bool done = !arena.failed;
     bss_arena_clear(&arena);

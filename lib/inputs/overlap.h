@@ -5,5 +5,5 @@
 
 #include "timing.h"
 
-/* Sets `unshared` in each place, from the rest of them. False if memory ran out. */
+/* Sets `unshared`, `displaced` and `unique` in each place. False if memory ran out. */
 bool bss_overlap_find(const BssTimingSetup *setup, BssPlace *places);

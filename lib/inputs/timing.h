@@ -15,6 +15,10 @@ typedef struct {
     /* The same, but with a lag that may only be an echo taken out too. Filters work better so. */
     BssClock working;
     int64_t unshared[2]; /* frames at its start and its end: see overlap.h */
+    /* Its unshared start is out of step by a pause of its own recorder: another file has that sound
+     * too, but for so many frames at first. */
+    bool displaced;
+    int64_t unique;
 } BssPlace;
 
 typedef struct {

@@ -122,6 +122,8 @@ static void play(Pass *p, int64_t start, int64_t end, int fade)
         for (int c = 0; c < p->settings->channels; c++) {
             bss_retime(&p->retimer, bss_client_signals(p->client), c, &p->schedule->clocks[c], time,
                        p->in[c], count);
+            if (p->stand_in)
+                bss_stand_in_withhold(p->stand_in, c, time, p->in[c], count);
             for (int t = 0; t < count && fade && (time < start + fade || time + count > end - fade);
                  t++)
                 p->in[c][t] *= bss_fall(

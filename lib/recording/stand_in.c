@@ -5,6 +5,9 @@
 
 /* A track that misses less than this of the others misses no word. */
 static const double LEAST_GAP_MS = 50;
+/* A pause is placed to about a second. Less lets sound that is out of step through, and more leaves
+ * the demixer a microphone short for longer. */
+static const double PAUSE_MARGIN_MS = 2000;
 
 /* Of the timeline. */
 typedef struct {
@@ -16,6 +19,10 @@ struct BssStandIn {
     BssClient *client;
     BssRetimer *retimer;
     Extent extents[BSS_MAX_CHANNELS]; /* empty for a track that is passed, or silent throughout */
+    /* The time before which a pause has put each track out of step, and the part of that which no
+     * other track holds. */
+    int64_t displaced[BSS_MAX_CHANNELS];
+    Extent unique[BSS_MAX_CHANNELS];
     float block[BSS_RECORDING_BLOCK];
 };
 
@@ -47,6 +54,21 @@ static Extent extent_of(BssStandIn *s, BssArena *arena, int channel)
                     (int64_t)floor(bss_clock_position(&back, (double)end))};
 }
 
+/* Has the track begin after its pause, if what comes before is displaced. */
+static void set_aside(BssStandIn *s, BssArena *arena, int channel)
+{
+    const BssPlace *place = &s->schedule->places[channel];
+    Extent *extent = &s->extents[channel];
+    BssClock back = bss_clock_inverse(arena, &s->schedule->clocks[channel]);
+    if (!place->displaced || arena->failed)
+        return;
+    int64_t resumed =
+        place->unshared[0] + bss_frames(PAUSE_MARGIN_MS, s->client->setup->settings.rate);
+    s->unique[channel] =
+        (Extent){extent->start, (int64_t)bss_clock_position(&back, (double)place->unique)};
+    extent->start = s->displaced[channel] = (int64_t)bss_clock_position(&back, (double)resumed);
+}
+
 BssStandIn *bss_stand_in_new(BssArena *arena, const BssSchedule *schedule, BssClient *client,
                              BssRetimer *retimer)
 {
@@ -57,9 +79,13 @@ BssStandIn *bss_stand_in_new(BssArena *arena, const BssSchedule *schedule, BssCl
     BssClient reader =
         *client; /* whose count of bad samples is dropped, as it reads out of order */
     *s = (BssStandIn){.schedule = schedule, .client = &reader, .retimer = retimer};
-    for (int c = 0; c < settings->channels; c++)
-        if (!(settings->pass_channels >> c & 1))
-            s->extents[c] = extent_of(s, arena, c);
+    for (int c = 0; c < settings->channels; c++) {
+        s->displaced[c] = schedule->start;
+        if (settings->pass_channels >> c & 1)
+            continue;
+        s->extents[c] = extent_of(s, arena, c);
+        set_aside(s, arena, c);
+    }
     client->stopped = reader.stopped;
     s->client = client;
     return arena->failed ? NULL : s;
@@ -84,6 +110,25 @@ static uint64_t cast(const BssStandIn *s, int channel, int64_t time, int64_t *en
     return own->start < own->end ? tracks : 0;
 }
 
+void bss_stand_in_withhold(const BssStandIn *s, int channel, int64_t time, float *samples,
+                           int count)
+{
+    bss_zero(samples, bss_up_to(s->displaced[channel] - time, count));
+}
+
+static void add_unique(BssStandIn *s, int64_t time, float *samples, int count)
+{
+    for (int c = 0; c < s->client->setup->settings.channels; c++) {
+        int first = bss_up_to(s->unique[c].start - time, count);
+        int run = bss_up_to(s->unique[c].end - time, count) - first;
+        if (run <= 0)
+            continue;
+        bss_retime(s->retimer, bss_client_signals(s->client), c, &s->schedule->clocks[c],
+                   time + first, s->block, run);
+        s->client->kernels->add_scaled(samples + first, s->block, 1, run);
+    }
+}
+
 void bss_stand_in_fill(BssStandIn *s, int channel, int64_t time, float *samples, int count)
 {
     for (int done = 0, run; done < count; done += run) {
@@ -100,4 +145,5 @@ void bss_stand_in_fill(BssStandIn *s, int channel, int64_t time, float *samples,
                                            1 / (float)__builtin_popcountll(tracks), run);
         }
     }
+    add_unique(s, time, samples, count);
 }

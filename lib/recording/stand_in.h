@@ -14,3 +14,8 @@ BssStandIn *bss_stand_in_new(BssArena *arena, const BssSchedule *schedule, BssCl
 
 /* `samples` are an output's from `time` on, as `channel` hears it. */
 void bss_stand_in_fill(BssStandIn *stand_in, int channel, int64_t time, float *samples, int count);
+
+/* Silences what a track holds before a pause, if that is out of step. The demixer would learn it as
+ * more talkers than it has outputs. Filling puts back the part that no other track has. */
+void bss_stand_in_withhold(const BssStandIn *stand_in, int channel, int64_t time, float *samples,
+                           int count);

@@ -24,6 +24,8 @@ from files import (
 )
 from scipy.signal import resample_poly
 
+import scenes
+
 LATE = 52000
 
 
@@ -257,3 +259,23 @@ def test_a_paused_recorder_is_named_and_keeps_its_words(paused, second, stretch,
         got = got[lag(got, own) :][: len(own)]
         speaks = loudness(own) > own.std() / 3
         assert (loudness(got)[speaks] > 0.8 * loudness(own)[speaks]).all()
+
+
+def test_fewer_sources_do_without_a_paused_recorder_but_keep_what_only_it_heard():
+    table = scenes.render(scenes.Scene("array", 2, 3, 80))
+    write("left.wav", table.mixture[0, 4 * RATE :])
+    write("middle.wav", table.mixture[1, 4 * RATE :])
+    write("right.wav", np.delete(table.mixture[2], np.s_[14 * RATE : 22 * RATE]))
+    summary = succeed("left.wav", "middle.wav", "right.wav", "--sources=2", "-o", "out.wav")
+    assert re.search("From its start to 0:1[345], right has no sound in common", summary), summary
+    got = read_wav("out.wav")
+    first_words = table.mixture[2, : 4 * RATE]
+    for output in got:
+        assert output[4 * RATE : 8 * RATE] @ first_words > 0.8 * first_words @ first_words
+    for talker in table.images[:, 0, 4 * RATE :]:
+        own = loudness(talker)[16:]
+        heard = max(
+            (loudness(output)[16:] for output in got), key=lambda x: np.corrcoef(x, own)[0, 1]
+        )
+        speaks = own > talker.std() / 2
+        assert (heard[speaks] > 0.6 * own[speaks]).all()
