@@ -7,14 +7,14 @@ typedef struct {
     int *groups;
 } Array;
 
-/* The drift between two groups, as their clearest pair has it; infinite if their creep proves it.
+/* The drift between two groups, as their best pair has it; infinite if their creep proves it.
  */
 static double distance(const Array *array, int first, int second)
 {
     int n = array->channels;
     double weight = 0;
     double sum = 0;
-    BssSlope clearest = {BSS_MOST_DRIFT, -1};
+    BssSlope best = {BSS_MOST_DRIFT, -1};
     for (int pair = 0; pair < n * n; pair++) {
         const BssClockFit *fit = array->fits[pair];
         int earlier = array->groups[pair / n];
@@ -26,12 +26,11 @@ static double distance(const Array *array, int first, int second)
         double share = 1 / (fit->creep.doubt * fit->creep.doubt + 1e-30);
         weight += share;
         sum += share * sign * fit->creep.drift;
-        if (fit->slope.clarity > clearest.clarity)
-            clearest = (BssSlope){sign * fit->slope.drift, fit->slope.clarity};
+        if (bss_slope_precision(fit->slope) > bss_slope_precision(best))
+            best = (BssSlope){sign * fit->slope.drift, fit->slope.clarity};
     }
-    bool proven =
-        weight > 0 && bss_creep_proves((BssCreep){sum / weight, 1 / sqrt(weight)}, clearest);
-    return proven ? INFINITY : fabs(clearest.drift);
+    bool proven = weight > 0 && bss_creep_proves((BssCreep){sum / weight, 1 / sqrt(weight)}, best);
+    return proven ? INFINITY : fabs(best.drift);
 }
 
 /* Returns whether any two groups could be joined. */

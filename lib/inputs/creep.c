@@ -86,6 +86,11 @@ BssCreep bss_creep(BssArena *scratch, const BssLagTrack *track)
     return (BssCreep){drift, sqrt(dissent) / all.tt};
 }
 
+double bss_slope_precision(BssSlope slope)
+{
+    return slope.clarity / (1e6 * fabs(slope.drift) + 1e-30);
+}
+
 bool bss_creep_suggests(BssCreep creep, BssSlope slope)
 {
     return slope.clarity > CREEPING_DRIFT && creep.drift * slope.drift > 0;

@@ -20,6 +20,10 @@ typedef struct {
     double clarity; /* what it adds up to, over the scatter; 0 if that is too little to matter */
 } BssSlope;
 
+/* Its clarity for each ppm. A slope that owes much to changes of talker may be clear, but is not
+ * precise. */
+double bss_slope_precision(BssSlope slope);
+
 /* Whether the slope stands out, and the creep at least goes its way. */
 bool bss_creep_suggests(BssCreep creep, BssSlope slope);
 

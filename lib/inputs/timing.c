@@ -264,13 +264,13 @@ static void follow_all(Timing *t)
     }
 }
 
-/* A link between two clocks drifts, and is worth what its slope is: the clearest owes least to the
- * changes of talker. That is far less than any link within one clock, unless that one drifts. */
+/* A link between two clocks drifts. The most precise is worth most, but far less than a link that
+ * is in step on one clock. */
 static void overrule(Link *link, bool one_clock)
 {
     BssClockFit *fit = &link->fit;
     if (one_clock) {
-        link->worth = fit->drifts ? OVERRULED_WORTH : link->worth;
+        link->worth = fit->drifts && !fit->plain ? OVERRULED_WORTH : link->worth;
         return;
     }
     if (fit->sloping.count) {
@@ -278,7 +278,7 @@ static void overrule(Link *link, bool one_clock)
         link->echo = false;
     }
     link->rigid = false;
-    link->worth = OVERRULED_WORTH + fmin(fit->slope.clarity, link->worth / 2);
+    link->worth = OVERRULED_WORTH + fmin(bss_slope_precision(fit->slope), link->worth / 2);
 }
 
 /* One link that misses a slow drift would tie a track to the wrong clock. */
@@ -296,7 +296,7 @@ static void reconcile(Timing *t)
     for (int c = 1; c < n; c++)
         bss_trace(0, "timing: by all its links, track %d is on the clock of %d", c, groups[c]);
     for (int pair = 0; pair < n * n; pair++)
-        if (fits[pair] && !fits[pair]->plain)
+        if (fits[pair])
             overrule(&t->links[pair / n][pair % n], groups[pair / n] == groups[pair % n]);
 }
 
