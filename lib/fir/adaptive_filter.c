@@ -190,6 +190,11 @@ void bss_adaptive_filter_hasten(BssAdaptiveFilter *filter, int lead)
     use(filter, filter->in_use, filter->converged);
 }
 
+void bss_adaptive_filter_note_in_step(BssAdaptiveFilter *filter)
+{
+    filter->chunker.in_step = filter->chunker.heard;
+}
+
 const BssFilters *bss_adaptive_filter_in_use(const BssAdaptiveFilter *filter)
 {
     return bss_filter_set_taps(filter->in_use);

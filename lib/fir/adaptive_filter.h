@@ -32,6 +32,9 @@ bool bss_adaptive_filter_load(BssAdaptiveFilter *filter, const BssFilters *saved
 /* After a restart: the output trails by `lead`, and the learner's taps before that are dropped. */
 void bss_adaptive_filter_hasten(BssAdaptiveFilter *filter, int lead);
 
+/* The tracks have drifted until now, and are kept in step from here on. */
+void bss_adaptive_filter_note_in_step(BssAdaptiveFilter *filter);
+
 const BssFilters *bss_adaptive_filter_in_use(const BssAdaptiveFilter *filter);
 bool bss_adaptive_filter_has_learned(const BssAdaptiveFilter *filter); /* or loaded */
 bool bss_adaptive_filter_converged(const BssAdaptiveFilter *filter);

@@ -37,9 +37,12 @@ static void drop_first(BssChunker *chunker)
 
 static void cut(BssChunker *chunker, int frames, bool last, const BssControls *controls)
 {
-    BssLesson lesson = {
-        .chunk = {.frames = frames, .position = chunker->cut, .last = last, .controls = *controls},
-        .generation = chunker->generation};
+    BssLesson lesson = {.chunk = {.frames = frames,
+                                  .position = chunker->cut,
+                                  .in_step = chunker->in_step,
+                                  .last = last,
+                                  .controls = *controls},
+                        .generation = chunker->generation};
     chunker->cut += frames;
     /* The learner gets half a chunk to answer, so that it works beside the stream, not in turn. */
     lesson.due = chunker->cut - chunker->ahead + chunker->chunk / 2;

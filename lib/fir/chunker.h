@@ -13,6 +13,7 @@ typedef struct {
     int64_t origin; /* the learner's position at the input's origin */
     int64_t cut;    /* the end of the last chunk */
     int64_t heard;
+    int64_t in_step;  /* for the chunks */
     int64_t sent_end; /* of the last chunk sent, or -1 if the next cannot follow on from it */
     unsigned generation;
     bool missed; /* a chunk waited too long; the caller clears this */

@@ -166,6 +166,8 @@ static void hasten(BssCore *core, int haste, bool relearn)
         bss_adaptive_filter_forget(fir->adaptive);
     if (haste == fir->haste || fir->tight)
         return;
+    if (!fir->haste)
+        bss_adaptive_filter_note_in_step(fir->adaptive);
     core->lag += core->spare[fir->haste] - core->spare[haste];
     fir->steady.lag = core->lag;
     fir->haste = haste;

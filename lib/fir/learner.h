@@ -11,6 +11,7 @@ typedef struct {
     int frames; /* the learner's `chunk`, or fewer (even 0) if `last` */
     int64_t position;
     int64_t deadline; /* a later chunk can no longer change the output before this position */
+    int64_t in_step;  /* before this position, the tracks drifted apart unfollowed */
     bool follows;     /* on from the chunk before, with nothing lost between */
     bool last;        /* of its stream */
     BssControls controls;

@@ -407,6 +407,27 @@ static void test_new_gain_is_told_from_a_rustle(void)
     }
 }
 
+/* The matrices are wrong for all the sound alike. */
+static void test_misfit_after_a_drift_is_a_move(void)
+{
+    for (int drifted = 0; drifted < 2; drifted++) {
+        Rig *rig = rig_new(0);
+        BssKnowledge *k = knowledge_of(rig);
+        teach(rig, 20, 0.4F, 0);
+        bss_estimate_reset(&k->estimate, &k->geometry);
+        int64_t in_step = drifted ? rig->heard : 0;
+        g_autoptr(Audio) x = leaky(4, 0.4F);
+        bool moved = false;
+        for (int at = 0; at + rig->learner->chunk <= x->frames; at += rig->learner->chunk) {
+            const float *planes[MICS];
+            BssChunk chunk = next_chunk(rig, x, at, planes, 0);
+            chunk.in_step = in_step;
+            moved |= bss_knowledge_observe(k, &chunk).reason == BSS_MOVE;
+        }
+        g_assert_cmpint(moved, ==, drifted);
+    }
+}
+
 static void test_live_converges_and_a_move_undoes_that(void)
 {
     Rig *rig = rig_new(0);
@@ -516,5 +537,6 @@ int main(int argc, char **argv)
     g_test_add_func("/live-scheduler", test_live_converges_and_a_move_undoes_that);
     g_test_add_func("/recording-scheduler", test_recording_solves_each_stretch_in_time);
     g_test_add_func("/trace", test_trace);
+    g_test_add_func("/misfit-after-drift", test_misfit_after_a_drift_is_a_move);
     return run_with_numbers();
 }

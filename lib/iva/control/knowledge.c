@@ -106,7 +106,17 @@ static int remember(BssKnowledge *k, const BssChunk *chunk)
     return sounding;
 }
 
-static BssNews look(BssKnowledge *k, int sounding)
+/* Where the sound ends that was heard while the tracks drifted, if the row's source is known from
+ * it; or -1. */
+static int end_of_drift(const BssKnowledge *k, int row, int64_t in_step)
+{
+    int end = 0;
+    while (end < k->store.count && bss_frame_store_at(&k->store, end)->position < in_step)
+        end++;
+    return bss_activity_evidence(&k->store, 0, end).hops[row] >= BSS_KNOWN ? end : -1;
+}
+
+static BssNews look(BssKnowledge *k, int sounding, int64_t in_step)
 {
     BssOutputView view = view_of(k);
     int remembered = 0;
@@ -127,6 +137,9 @@ static BssNews look(BssKnowledge *k, int sounding)
     }
     if (bss_change_detector_suspects(&k->detector, &leakage, established)) {
         int move = bss_change_locate(&view, leakage.worst);
+        /* A drift leaves the older sound half right, so that cannot bear a change out. */
+        if (move < 0)
+            move = end_of_drift(k, leakage.worst, in_step);
         bss_trace(k->seconds, "iva: row %d misfits by %.2f, which is %s", leakage.worst,
                   leakage.misfit[leakage.worst], move >= 0 ? "a move" : "no move");
         if (move >= 0)
@@ -146,7 +159,7 @@ BssNews bss_knowledge_observe(BssKnowledge *k, const BssChunk *chunk)
     int sounding = remember(k, chunk);
     if (!sounding)
         return (BssNews){0};
-    BssNews news = look(k, sounding);
+    BssNews news = look(k, sounding, chunk->in_step);
     if (k->warm_start.held && bss_warm_start_refuted(&k->warm_start, &k->store, &k->assignment)) {
         bss_trace(k->seconds, "iva: the saved filters do not fit, and are given up");
         k->warm_start.held = false;
