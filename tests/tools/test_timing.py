@@ -134,7 +134,7 @@ def test_separate_recorders_keep_their_own_timing(recorders):
     summary = succeed("anna.wav", "ben.wav", "--split", "parts", "-o", "both.wav")
     found = re.search(r"ben starts (\S+) s after anna, and its clock runs (\S+) ppm fast", summary)
     assert abs(float(found[1]) - LATE / RATE) < 0.002 and abs(float(found[2]) - 125) < 0.5
-    assert "muted" not in summary and "in common" not in summary
+    assert "muted" not in summary and "in common" not in summary and "give --align" in summary
     for k, name in enumerate(["anna.wav", "ben.wav"]):
         before, after = read_wav(name)[0], read_wav(f"parts/{name}")[0]
         assert len(after) == len(before)
@@ -160,6 +160,7 @@ def test_align(recorders):
 def test_align_keeps_what_comes_before_the_first_input(recorders):
     write("out.lead-in.wav", noise())
     summary = succeed("ben.wav", "anna.wav", "--align", "-o", "out.wav", "--split", "parts", "-f")
+    assert "give --align" not in summary
     assert re.search(r"3.25\d s before that are in parts/anna.lead-in.wav, out.lead-in-2", summary)
     assert np.array_equal(read_wav("out.lead-in.wav"), noise())
     assert not Path("parts/ben.lead-in.wav").exists()

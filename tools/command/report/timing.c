@@ -110,6 +110,21 @@ static void remark_on_lead_in(const Summary *summary, GPtrArray *remarks)
     g_ptr_array_add(remarks, g_string_free(text, FALSE));
 }
 
+/* Each output keeps its own track's timing, which is not what one file of them all suggests. */
+static void remark_on_one_file(const Summary *summary, GPtrArray *remarks)
+{
+    const Tracks *tracks = summary->tracks;
+    const BssFindings *findings = bss_recording_findings(summary->recording);
+    gboolean apart = FALSE;
+    for (int i = 0; i < tracks->used; i++)
+        apart |= tracks_is_apart(tracks, findings, i);
+    if (apart && !tracks->aligned && summary->options->output && tracks_outputs(tracks) > 1)
+        g_ptr_array_add(
+            remarks,
+            g_strdup("In the output the tracks are as far out of step. To put them in step, "
+                     "give --align, and name any video first."));
+}
+
 void timing_remarks(const Summary *summary, GPtrArray *remarks)
 {
     const Tracks *tracks = summary->tracks;
@@ -128,6 +143,7 @@ void timing_remarks(const Summary *summary, GPtrArray *remarks)
                                             tracks->channel[tracks->picks[0]].label,
                                             tracks->channel[tracks->picks[i]].label));
     }
+    remark_on_one_file(summary, remarks);
     remark_on_pauses(summary, remarks);
     remark_on_start(summary, remarks);
     remark_on_lead_in(summary, remarks);
