@@ -102,10 +102,14 @@
 #define INSTANTANEOUS_PULL 0.01F
 /* Evidence that halves a source's prior weight. More is safer at first words, and slower. */
 #define HALF_WEIGHT_MS 500
-/* The weight that remains for a known source, and for a spare microphone's row. More holds down the
- * noise in the filters, and denies close microphones the large filters that they need. */
+/* The weight that remains for a known source, and that of a spare microphone's row. More holds down
+ * the noise in the filters, and denies close microphones the large filters that they need. */
 #define LEAST_PRIOR_WEIGHT 0.002F
-#define BACKGROUND_PRIOR_WEIGHT 0.01F
+/* With microphones to spare, this share of it and of the 1/T in eq. 3 is left, once every output
+ * has so much evidence. With a larger share, a small array leaves voices mixed in the bass. Sooner,
+ * the large filters distort a newcomer. */
+#define LOOSE_PRIOR_SHARE 0.25F
+#define LOOSE_MS 1000
 
 /* Permutation alignment, eq. 5 */
 
@@ -171,8 +175,9 @@
 #define FAMILIAR_MS 6144
 /* A spare row takes an output's place when it is so much stronger. Less changes places often. */
 #define PROMOTION_DB 1.8
-/* With so many times the evidence, it may be as much weaker. More leaves a quiet talker in the
- * background; less gives a talker who is split in two a second output. */
+/* With so many times the evidence, it may be as much weaker, and an output with so many times its
+ * evidence stays. More leaves a quiet talker in the background; less gives a talker who is split in
+ * two a second output. */
 #define PROMOTION_EVIDENCE 2.5F
 /* A source so far under the strongest has half a say in who gets which microphone. Less would let
  * an empty output keep a talker from the nearest one. */
@@ -293,6 +298,9 @@
 /* The same with microphones to spare, as at an array, where reverberation gives more. Less forgets
  * the other talkers too, who then lose their tracks. */
 #define SPARE_HARMLESS_SHARE 0.35F
+/* There, a move must also outlast an update that is no older than this. With less, one chunk
+ * decides; with more, an update that went wrong throws a talker's sound away. */
+#define SPARE_CONFIRMING_MS 600
 /* Saved filters are given up at this misfit. Less gives up right ones, which misfit a little when
  * cut to short frames; more holds on to another seating's. */
 #define REFUTING_MISFIT 0.3F
@@ -347,9 +355,9 @@ typedef struct {
 /* With microphones to spare, the long frames get so many times the rounds, as background rows are
  * slow to settle. With fewer, a low band is often left mixed. */
 #define SPARE_ROUNDS_FACTOR 2
-/* For so long, each of their updates is a whole solve, as two rounds leave a newcomer in the
- * background. More costs CPU, and gains little. */
-#define SPARE_SOLVING_MS 10240
+/* Each of their updates is a whole solve, which starts with so many rounds of one variance for all
+ * bands. With fewer, a part of a voice stays in the background. */
+#define SPARE_BROAD_ROUNDS 5
 
 /* The bounds on all: they size the workspace. */
 #define MOST_SHORT_MS 32768

@@ -163,11 +163,10 @@ static void test_evidence_goes_to_the_talker(void)
     BssFrameStore store = store_of(audio, 200);
     BssAssignment pair = bss_assignment_of(2, 2, (int[]){0, 1});
     BssEvidence evidence = bss_activity_evidence(&store, 0, store.count);
-    float weights[MICS];
-    bss_activity_weights(&evidence, &pair, weights);
+    BssPrior prior = bss_activity_prior(&evidence, &pair);
     g_assert_cmpfloat(evidence.hops[1], >, BSS_KNOWN);
-    g_assert_cmpfloat(weights[0], >, 0.9);
-    g_assert_cmpfloat(weights[1], <, 0.1);
+    g_assert_cmpfloat(prior.weights[0], >, 0.9);
+    g_assert_cmpfloat(prior.weights[1], <, 0.1);
     bss_activity_reorder(&store, &SWAP);
     g_assert_cmpfloat(bss_activity_evidence(&store, 0, store.count).hops[0], ==, evidence.hops[1]);
 }

@@ -207,6 +207,12 @@ static void test_sources_go_to_their_microphones(void)
     bss_assign_outputs(&spare, reverberation_and_a_voice, BSS_ORDER_SETTLED,
                        (float[]){200, 20, 100});
     g_assert_cmpint(spare.row[1], ==, 2);
+
+    static const float a_voice_and_louder_reverberation[] = {9, 1, 1, 0, 1, 0, 0, 0, 3};
+    spare = bss_assignment_of(3, 2, (int[]){0, 1});
+    bss_assign_outputs(&spare, a_voice_and_louder_reverberation, BSS_ORDER_SETTLED,
+                       (float[]){200, 100, 20});
+    g_assert_cmpint(spare.row[1], ==, 1);
 }
 
 /* Microphone 0 hears the source of row 1 so much louder, and so much sooner. */

@@ -55,6 +55,13 @@ def test_two_talkers_share_a_microphone(mode):
     assert kept_db(take, through_element(take.mixture, RATE, *MODES[mode])) >= -1
 
 
+def nearness_db(take, tracks, since):
+    """For each talker, how near the best track comes to some microphone's sound of them."""
+    images = take.images[..., since * RATE :]
+    errors = ((tracks[:, None, None, since * RATE :] - images) ** 2).sum(3)
+    return 10 * np.log10(((images**2).sum(2) / errors).max((0, 2)))
+
+
 def test_talkers_at_an_array_keep_their_tracks():
     """Each turn after the first round comes out where that talker's others do."""
     turns = [Turn(n % 3, 3 * n, 3.2, 0) for n in range(16)]
@@ -66,6 +73,14 @@ def test_talkers_at_an_array_keep_their_tracks():
         tracks = [*levels.argmax(1)]
         assert (np.sort(levels)[:, -1] > 4 * np.sort(levels)[:, -2]).all(), seed
         assert tracks[3:] == tracks[:-3] and len(set(tracks)) == 3, seed
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_no_talker_stays_in_the_spare_microphones(seed):
+    turns = [Turn(n % 3, 3 * n, 3.6, 0) for n in range(13)]
+    take = draw("array", 3, 40, seed, turns=turns, mics=6, restless=0, noise_db=40)
+    outputs = through_element(take.mixture, RATE, "sources=3")
+    assert nearness_db(take, outputs, 25).min() >= 12
 
 
 @cache
@@ -140,12 +155,7 @@ def test_microphones_anywhere(seed):
     """Each talker comes closer to one microphone's sound of them than any microphone was."""
     turns = [Turn(n % 2, 3 * n, 3.3, 0) for n in range(10)]
     take = draw("scattered", 2, 31, seed, turns=turns, mics=3, restless=0, noise_db=45)
-    images = take.images[..., 15 * RATE :]
-
-    def best_db(tracks):
-        errors = ((tracks[:, None, None, 15 * RATE :] - images) ** 2).sum(3)
-        return 10 * np.log10(((images**2).sum(2) / errors).max((0, 2)))
-
+    before = nearness_db(take, take.mixture, 15)
     for settings, least in ((), 8), (("sources=2",), 12), (MODES["recording"], 14):
         outputs = through_element(take.mixture, RATE, *settings)
-        assert (best_db(outputs) - best_db(take.mixture)).mean() >= least, settings
+        assert (nearness_db(take, outputs, 15) - before).mean() >= least, settings

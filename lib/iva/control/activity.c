@@ -75,13 +75,24 @@ BssEvidence bss_activity_evidence(const BssFrameStore *store, int first, int end
     return evidence;
 }
 
-void bss_activity_weights(const BssEvidence *evidence, const BssAssignment *assignment,
-                          float *weights)
+bool bss_activity_all_heard(const BssEvidence *evidence, const BssAssignment *assignment, int hops)
+{
+    bool all = true;
+    for (int o = 0; o < assignment->outputs; o++)
+        all &= evidence->hops[assignment->row[o]] >= (float)hops;
+    return all;
+}
+
+BssPrior bss_activity_prior(const BssEvidence *evidence, const BssAssignment *assignment)
 {
     enum { HALF_WEIGHT = BSS_HOPS(HALF_WEIGHT_MS) };
+    BssPrior prior = {.loose = assignment->outputs < assignment->mics &&
+                               bss_activity_all_heard(evidence, assignment, BSS_HOPS(LOOSE_MS))};
     for (int k = 0; k < assignment->mics; k++) {
         float known = evidence->hops[k] / HALF_WEIGHT;
-        weights[k] = assignment->background[k] ? BACKGROUND_PRIOR_WEIGHT
-                                               : LEAST_PRIOR_WEIGHT + 1 / (1 + known * known);
+        prior.background[k] = assignment->background[k];
+        prior.weights[k] = LEAST_PRIOR_WEIGHT * (prior.loose ? LOOSE_PRIOR_SHARE : 1) +
+                           (prior.background[k] ? 0 : 1 / (1 + known * known));
     }
+    return prior;
 }

@@ -20,6 +20,8 @@ typedef struct {
 
 BssEvidence bss_activity_evidence(const BssFrameStore *store, int first, int end);
 
+/* Whether the source of every output has so much evidence. */
+bool bss_activity_all_heard(const BssEvidence *evidence, const BssAssignment *assignment, int hops);
+
 /* The less evidence, the more weight: eq. 3. */
-void bss_activity_weights(const BssEvidence *evidence, const BssAssignment *assignment,
-                          float *weights);
+BssPrior bss_activity_prior(const BssEvidence *evidence, const BssAssignment *assignment);

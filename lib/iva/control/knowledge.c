@@ -75,10 +75,10 @@ static BssOutputView view_of(const BssKnowledge *k)
     return (BssOutputView){&k->store, k->estimate.demixing, &k->assignment};
 }
 
+/* The background is as it is now, though outputs may have been assigned since weigh(). */
 static BssPrior prior_of(const BssKnowledge *k)
 {
-    BssPrior prior;
-    memcpy(prior.weights, k->prior_weights, sizeof prior.weights);
+    BssPrior prior = k->prior;
     memcpy(prior.background, k->assignment.background, sizeof prior.background);
     return prior;
 }
@@ -87,7 +87,7 @@ static BssPrior prior_of(const BssKnowledge *k)
 static void weigh(BssKnowledge *k, int end)
 {
     k->evidence = bss_activity_evidence(&k->store, 0, end);
-    bss_activity_weights(&k->evidence, &k->assignment, k->prior_weights);
+    k->prior = bss_activity_prior(&k->evidence, &k->assignment);
 }
 
 /* Returns how many of the chunk's frames have sound. */
@@ -125,11 +125,11 @@ static BssNews look(BssKnowledge *k, int sounding, int64_t in_step)
     bss_pacer_count(&k->pacer, sounding, remembered);
     weigh(k, k->store.count);
     BssLeakage leakage = k->estimated ? bss_leakage(&view) : (BssLeakage){0};
-    bool established = k->pacer.known >= BSS_HOPS(BETWEEN_MOVES_MS) &&
-                       k->pacer.learned.hops[leakage.worst] >= BSS_KNOWN;
     /* While someone who was announced is still to be heard, a stranger's voice is theirs. */
-    for (int o = 0; o < k->assignment.outputs && has_spare(k); o++)
-        established &= k->pacer.learned.hops[k->assignment.row[o]] >= BSS_KNOWN;
+    bool awaited =
+        has_spare(k) && !bss_activity_all_heard(&k->pacer.learned, &k->assignment, BSS_KNOWN);
+    bool established = !awaited && k->pacer.known >= BSS_HOPS(BETWEEN_MOVES_MS) &&
+                       k->pacer.learned.hops[leakage.worst] >= BSS_KNOWN;
     if (bss_change_detector_sees_new_gain(&k->detector, &view, &leakage,
                                           established && !has_spare(k))) {
         bss_trace(k->seconds, "iva: row %d shows a new gain", leakage.worst);
@@ -142,11 +142,18 @@ static BssNews look(BssKnowledge *k, int sounding, int64_t in_step)
             move = end_of_drift(k, leakage.worst, in_step);
         bss_trace(k->seconds, "iva: row %d misfits by %.2f, which is %s", leakage.worst,
                   leakage.misfit[leakage.worst], move >= 0 ? "a move" : "no move");
+        /* A voice that is partly in the background misfits too, and an update mends that. */
+        if (move >= 0 && has_spare(k) && k->pacer.fresh > BSS_HOPS(SPARE_CONFIRMING_MS))
+            return (BssNews){.reason = BSS_MORE_SOUND};
         if (move >= 0)
             return (BssNews){BSS_MOVE, move, .new_gain = false};
     }
     bss_change_detector_accept(&k->detector, &leakage);
-    return (BssNews){.reason = bss_pacer_decide(&k->pacer, sounding, &k->evidence, &leakage)};
+    BssReason reason = bss_pacer_decide(&k->pacer, sounding, &k->evidence, &leakage);
+    /* What is new is then in the background, and a hasty update would cost the known voices. */
+    if (has_spare(k) && !awaited && reason != BSS_NO_REASON)
+        reason = reason == BSS_FIRST_WORDS ? BSS_NO_REASON : BSS_MORE_SOUND;
+    return (BssNews){.reason = reason};
 }
 
 BssNews bss_knowledge_observe(BssKnowledge *k, const BssChunk *chunk)
@@ -234,7 +241,7 @@ static bool move_rows(BssKnowledge *k, const BssFrames *frames, const BssPermuta
     int n = k->geometry.mics;
     if (!bss_permutation_moves(permutation, n))
         return false;
-    bss_permute(permutation, k->prior_weights, n, sizeof *k->prior_weights);
+    bss_permute(permutation, k->prior.weights, n, sizeof *k->prior.weights);
     bss_activity_reorder(&k->store, permutation);
     BssPrior prior = prior_of(k);
     bss_short_frames_reorder(&k->estimator.space, frames, &prior, permutation, &k->estimate);
@@ -296,14 +303,6 @@ static bool known_for_long(const BssKnowledge *k)
     return k->pacer.known > BSS_HOPS(CONVERGED_MS);
 }
 
-/* Nothing draws a band of a voice out of a background row, so here all rows are sources. */
-static void draw_out_of_background(BssKnowledge *k, const BssFrames *frames)
-{
-    BssPrior prior = prior_of(k);
-    memset(prior.background, 0, sizeof prior.background);
-    bss_short_frames_solve(&k->estimator.space, frames, &prior, &k->estimate);
-}
-
 bool bss_knowledge_update(BssKnowledge *k, const BssEffort *effort, int bands)
 {
     int end = k->store.count;
@@ -313,15 +312,16 @@ bool bss_knowledge_update(BssKnowledge *k, const BssEffort *effort, int bands)
         return false;
     BssPrior prior = prior_of(k);
     copy_activity_bands(k, k->earlier);
-    bool spare = has_spare(k) && !k->warm_start.held;
-    bool young = k->pacer.age < BSS_HOPS(SPARE_SOLVING_MS);
-    if (spare && !young)
-        draw_out_of_background(k, &frames);
-    if (k->estimated && !(spare && young))
+    if (k->estimated && (!has_spare(k) || k->warm_start.held))
         bss_short_frames_refine(&k->estimator.space, &frames, &prior, &k->estimate);
     else
         bss_short_frames_solve(&k->estimator.space, &frames, &prior, &k->estimate);
     k->estimated = true;
+    /* A solve may move a voice into the background, and only its evidence gets it back. */
+    if (has_spare(k)) {
+        bss_activity_label(&k->store, k->estimate.demixing, 0);
+        weigh(k, end);
+    }
     try_instantaneous(k, &frames, end, false);
     if (!k->warm_start.held)
         assign_outputs(k, &frames);
@@ -343,8 +343,6 @@ bool bss_knowledge_solve(BssKnowledge *k, const BssEffort *effort, int end)
     weigh(k, end);
     BssPrior prior = prior_of(k);
     copy_activity_bands(k, k->earlier);
-    if (has_spare(k))
-        draw_out_of_background(k, &frames);
     bss_short_frames_solve(&k->estimator.space, &frames, &prior, &k->estimate);
     k->estimated = true;
     bss_activity_label(&k->store, k->estimate.demixing, 0);
@@ -410,10 +408,7 @@ bool bss_knowledge_correct_warm_start(BssKnowledge *k, const BssEffort *effort, 
 
 bool bss_knowledge_has_heard_all(const BssKnowledge *k)
 {
-    bool all = true;
-    for (int o = 0; o < k->assignment.outputs; o++)
-        all &= k->pacer.learned.hops[k->assignment.row[o]] >= BSS_FAMILIAR;
-    return all;
+    return bss_activity_all_heard(&k->pacer.learned, &k->assignment, BSS_FAMILIAR);
 }
 
 bool bss_knowledge_converged(const BssKnowledge *k)

@@ -37,7 +37,7 @@ typedef struct {
     bool has_reference;
 
     BssEvidence evidence;
-    float prior_weights[BSS_MOST_ROWS];
+    BssPrior prior;
     double seconds; /* the end of the last chunk, for the trace */
 } BssKnowledge;
 

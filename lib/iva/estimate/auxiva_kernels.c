@@ -217,7 +217,8 @@ BSS_INLINE void project(ptrdiff_t n, const BssAuxIva *descent, BssBins *demixing
     BssBins *mixing = inverse->mixing;
     float pulls[BSS_MOST_ROWS];
     for (ptrdiff_t i = 0; i < n; i++)
-        pulls[i] = 1 / count + descent->model.pull * descent->prior.weights[i];
+        pulls[i] = (descent->prior.loose ? LOOSE_PRIOR_SHARE : 1) / count +
+                   descent->model.pull * descent->prior.weights[i];
     inverse->log_size = matrix_invert(mixing, demixing, n);
     for (ptrdiff_t turn = 0; turn < n; turn++) {
         ptrdiff_t k = descent->sweep[turn];

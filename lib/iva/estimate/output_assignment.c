@@ -20,18 +20,23 @@ BssAssignment bss_assignment_of(int mics, int outputs, const int *rows)
     return assignment;
 }
 
+static bool outproves(float evidence, float other)
+{
+    enum { KNOWN = BSS_HOPS(KNOWN_MS) };
+    return evidence >= fmaxf(KNOWN, PROMOTION_EVIDENCE * other);
+}
+
 /* A voice that was taken for background gets the place of an output that holds less. That may be a
  * loud talker's reverberation, which can be as strong as a quiet talker, but seldom leads. */
 static void promote(BssAssignment *a, const float *powers, const float *evidence)
 {
-    enum { KNOWN = BSS_HOPS(KNOWN_MS) };
     for (int k = 0; k < a->mics; k++) {
         int *weakest = &a->row[0];
         for (int o = 1; o < a->outputs; o++)
             weakest = powers[a->row[o]] < powers[*weakest] ? &a->row[o] : weakest;
-        bool proven = evidence[k] >= fmaxf(KNOWN, PROMOTION_EVIDENCE * evidence[*weakest]);
+        bool proven = outproves(evidence[k], evidence[*weakest]);
         float needed = bss_power_ratio(proven ? -PROMOTION_DB : PROMOTION_DB) * powers[*weakest];
-        if (a->background[k] && powers[k] > needed) {
+        if (a->background[k] && powers[k] > needed && !outproves(evidence[*weakest], evidence[k])) {
             a->background[*weakest] = true;
             a->background[k] = false;
             *weakest = k;

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     float weights[BSS_MOST_ROWS];   /* up to 1: how little is known of its source; eq. 3 */
     bool background[BSS_MOST_ROWS]; /* it holds steady noise, not a source */
+    bool loose;                     /* large filters cost less than usual; eq. 3 */
 } BssPrior;
 
 /* Demixing matrices for the short frames, and what they gave on the frames last fitted. */
