@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "creep.h"
 
-#include <stdlib.h>
-
 #include "dsp/sizes.h"
+#include "median.h"
 
 enum {
     /* Readings, of about a second each, in a run. More give each a surer slope, and fewer runs. */
@@ -23,11 +22,6 @@ static const double CREEPING_DRIFT = 3;
 typedef struct {
     double tt, tl;
 } Run;
-
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 static double change(const BssReading *reading)
 {
@@ -66,14 +60,13 @@ static int find_runs(const BssLagTrack *track, double jump, Run *runs)
 
 BssCreep bss_creep(BssArena *scratch, const BssLagTrack *track)
 {
-    double *changes = BSS_NEW(scratch, double, track->count + 1);
+    float *changes = BSS_NEW(scratch, float, track->count + 1);
     Run *runs = BSS_NEW(scratch, Run, track->count + 1);
     if (scratch->failed || track->count < LEAST_RUNS * SHORTEST_RUN)
         return (BssCreep){0, INFINITY};
     for (int n = 1; n < track->count; n++)
-        changes[n - 1] = change(&track->readings[n]);
-    qsort(changes, track->count - 1, sizeof *changes, ascending);
-    int count = find_runs(track, JUMP * changes[track->count / 2], runs);
+        changes[n - 1] = (float)change(&track->readings[n]);
+    int count = find_runs(track, JUMP * bss_median(changes, track->count - 1), runs);
     if (count < LEAST_RUNS)
         return (BssCreep){0, INFINITY};
     Run all = {0};

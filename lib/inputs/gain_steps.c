@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "dsp/sizes.h"
+#include "median.h"
 
 /* Less takes a turned head for a step, and is one that the learner follows by itself. */
 static const float LEAST_STEP_DB = 7;
@@ -31,11 +32,6 @@ static float departure_db(const Seat *seats, const BssReading *reading)
                : NAN;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 static bool is_nearer(float departure, float step)
 {
     return fabsf(departure - step) < fabsf(step) / 2;
@@ -53,8 +49,7 @@ static float step_at(const Seat *seats, const BssLagTrack *track, int first)
     if (count < LEAST_WITNESSES)
         return 0;
     float firsts[] = {departures[0], departures[1]};
-    qsort(departures, count, sizeof *departures, ascending);
-    float step = departures[count / 2];
+    float step = bss_median(departures, count);
     int dissent = 0;
     for (int n = 0; n < count; n++)
         dissent += !is_nearer(departures[n], step);

@@ -18,6 +18,7 @@ lib_sources += files(
   'lag_finder.c',
   'lag_tracker.c',
   'likeness.c',
+  'median.c',
   'mix_detector.c',
   'offset_search.c',
   'onsets.c',
