@@ -72,3 +72,11 @@ static inline gboolean tracks_is_apart(const Tracks *tracks, const BssFindings *
     return tracks_offset(tracks, findings, input) != 0 || findings->input[input].drift_ppm != 0 ||
            findings->input[input].slips;
 }
+
+static inline gboolean tracks_any_apart(const Tracks *tracks, const BssFindings *findings)
+{
+    gboolean apart = FALSE;
+    for (int i = 0; i < tracks->used; i++)
+        apart |= tracks_is_apart(tracks, findings, i);
+    return apart;
+}

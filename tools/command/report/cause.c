@@ -27,20 +27,20 @@ static gboolean is_clean(const SourceFigures *source)
            bleed * source->talk.seconds < BELOW_TALKER * source->talk.energy;
 }
 
-static gboolean is_placed(const Summary *summary, int input)
+static gboolean is_any_placed(const Summary *summary)
 {
     const BssRecording *recording = summary->recording;
-    return tracks_is_apart(summary->tracks, bss_recording_findings(recording), input) ||
-           bss_recording_unshared(recording, input, false) ||
-           bss_recording_unshared(recording, input, true);
+    gboolean placed = tracks_any_apart(summary->tracks, bss_recording_findings(recording));
+    for (int i = 0; i < summary->tracks->used; i++)
+        placed |= bss_recording_unshared(recording, i, false) ||
+                  bss_recording_unshared(recording, i, true);
+    return placed;
 }
 
 static Evidence gather(const Summary *summary, guint64 microphones)
 {
     const Tracks *tracks = summary->tracks;
-    Evidence evidence = {0};
-    for (int i = 0; i < tracks->used; i++)
-        evidence.placed |= is_placed(summary, i);
+    Evidence evidence = {.placed = is_any_placed(summary)};
     for (int o = 0; o < tracks->sources; o++) {
         const SourceFigures *source = &summary->source[o];
         if (!(microphones >> source->input & 1))
