@@ -281,11 +281,12 @@ BSS_API double bss_recording_spliced_position(const BssRecording *recording, int
                                               double time);
 
 /* Seconds that the track lacks at its slip `n`, or below 0 that it has too many. `time` is set to
- * the place on the timeline. 0 if there is no such slip. */
+ * the place on the timeline. 0 if there is no such slip. A recorder's pause is a slip too, and the
+ * only kind that track 0 has: the timeline runs on through it. */
 BSS_API double bss_recording_slip(const BssRecording *recording, int channel, int n, int64_t *time);
 
 /* Frames at a track's start or end that have sound, but none in common with the other files that
- * run then, as on the far side of a recorder's pause. 0 if there are none. */
+ * run then, as on the far side of a pause that was not followed. 0 if there are none. */
 BSS_API int64_t bss_recording_unshared(const BssRecording *recording, int channel, bool at_end);
 
 /* Both passes on arrays of `frames`, which must not overlap. Take `settings` from

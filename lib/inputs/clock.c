@@ -43,6 +43,13 @@ double bss_clock_slip(const BssClock *clock, int n)
     return fabs(jump) < LEAST_SLIP ? 0 : jump;
 }
 
+bool bss_clock_lacks(const BssClock *clock, double time)
+{
+    int next = bss_clock_find(clock, time) + 1;
+    return bss_clock_slip(clock, next) < 0 &&
+           bss_clock_position(clock, time) >= clock->spans[next].position;
+}
+
 bool bss_clock_is_steady(const BssClock *clock)
 {
     double offset = bss_span_position(clock->spans, 0);

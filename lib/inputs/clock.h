@@ -39,6 +39,9 @@ double bss_clock_position(const BssClock *clock, double time);
  * changes its pace. */
 double bss_clock_slip(const BssClock *clock, int n);
 
+/* Whether `time` is within what the track lacks at a slip. */
+bool bss_clock_lacks(const BssClock *clock, double time);
+
 /* Whether every frame of the track is a frame of the timeline, at one offset. */
 bool bss_clock_is_steady(const BssClock *clock);
 

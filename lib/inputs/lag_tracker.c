@@ -174,7 +174,7 @@ static int by_time(const void *a, const void *b)
 }
 
 BssLagTrack bss_lag_track(BssArena *arena, BssCoarse *coarse, int first, int second,
-                          const BssSighting *sighting)
+                          const BssSighting *sighting, bool wary)
 {
     int room = 2 * (int)(bss_coarse_length(coarse, first) / BSS_BLOCK + 2);
     BssPair pair = {.coarse = coarse,
@@ -182,7 +182,7 @@ BssLagTrack bss_lag_track(BssArena *arena, BssCoarse *coarse, int first, int sec
                     .second = second,
                     .correlator = bss_correlator_new(arena, BSS_BLOCK),
                     .signatures = {.coarse = coarse, .likeness = BSS_NEW(arena, float, BSS_BLOCK)}};
-    Tracker t = {.finder = {.pair = pair, .signs = BSS_NEW(arena, BssSign, room)},
+    Tracker t = {.finder = {.pair = pair, .wary = wary, .signs = BSS_NEW(arena, BssSign, room)},
                  .track = {.sighting = *sighting,
                            .readings = BSS_NEW(arena, BssReading, room),
                            .talkers = BSS_NEW(arena, BssTalker, room),

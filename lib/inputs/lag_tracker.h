@@ -35,6 +35,7 @@ typedef struct {
     double first_shift; /* the lag before the first slip, less that of the readings there */
 } BssLagTrack;
 
-/* Empty if memory ran out. */
+/* If `wary`, only talkers whose reflections have all moved bear out a slip, however long. Empty if
+ * memory ran out. */
 BssLagTrack bss_lag_track(BssArena *arena, BssCoarse *coarse, int first, int second,
-                          const BssSighting *sighting);
+                          const BssSighting *sighting, bool wary);

@@ -2,6 +2,8 @@
 /* Listens from either end of a track, so one that is in its place takes a few blocks. */
 #include "overlap.h"
 
+#include <stdlib.h>
+
 #include "correlator.h"
 #include "delay_estimator.h"
 #include "dsp/sizes.h"
@@ -14,8 +16,6 @@ static const float LEAST_HEIGHT = 6;
 /* Sound that no other file has, while one runs, counts from so much on. Less takes a rustle or an
  * aside for a pause, and more misses one near a track's end. */
 static const double LEAST_UNSHARED_MS = 10000;
-/* A lag that is out by less is a slip or an echo, and no pause. */
-static const double LEAST_PAUSE_MS = 2000;
 
 /* Any two clicks are alike, so it takes so many shared blocks, each within a gap of the last. */
 enum { WITNESSES = 3, LONGEST_GAP = 8 };
@@ -30,16 +30,28 @@ typedef struct {
     BssArena *arena;
     BssLagFinder *finder; /* NULL until it is needed */
     int channel;
+    uint64_t partners;
     BssClock back; /* from its track to the timeline */
 } Listener;
 
 typedef enum { ALONE, UNSHARED, SHARED } Company;
 
+static Listener listener_new(BssArena *arena, const BssTimingSetup *setup, const BssPlace *places,
+                             int channel, uint64_t partners)
+{
+    return (Listener){.setup = setup,
+                      .places = places,
+                      .arena = arena,
+                      .correlator = bss_correlator_new(arena, BSS_BLOCK),
+                      .likeness = BSS_NEW(arena, float, BSS_BLOCK),
+                      .channel = channel,
+                      .partners = partners,
+                      .back = bss_clock_inverse(arena, &places[channel].working)};
+}
+
 static bool is_partner(const Listener *l, int other)
 {
-    const BssTrack *tracks = l->setup->coarse->tracks;
-    return tracks[other].file != tracks[l->channel].file && l->places[other].shares &&
-           l->places[other].reference == l->places[l->channel].reference;
+    return l->partners >> other & 1;
 }
 
 static Company hear(Listener *l, int block)
@@ -70,38 +82,61 @@ static Company hear(Listener *l, int block)
     return company;
 }
 
-/* Returns the frames at one end of the track that are not shared; 0 if they hold little sound, or
- * if no part of it is plainly shared. */
-static int64_t unshared(Listener *l, bool at_end)
+/* Whether there is enough sound in those of the blocks from `first` up to `end` that are
+ * `unshared`. Onsets take time to measure, so the blocks are counted first. */
+static bool is_notable(const Listener *l, const bool *unshared, int first, int end)
 {
     enum { MOMENTS = BSS_BLOCK / BSS_MOMENT };
-    const BssCoarse *coarse = l->setup->coarse;
-    const BssOnsets *onsets = &l->setup->onsets[l->channel];
-    int blocks = onsets->moments / MOMENTS;
+    BssOnsets *onsets = &l->setup->onsets[l->channel];
+    double least = bss_coarse_samples(l->setup->coarse, LEAST_UNSHARED_MS) / BSS_MOMENT;
+    if ((end - first) * MOMENTS < least ||
+        !bss_onsets_measure(onsets, l->setup->scratch, l->setup->coarse, l->channel))
+        return false;
     int events = 0;
+    for (int moment = first * MOMENTS; moment < end * MOMENTS; moment++)
+        events += unshared[moment / MOMENTS] && onsets->eventful[moment];
+    return events >= least;
+}
+
+/* See bss_overlap_edge(). */
+static int64_t find_edge(Listener *l, double from, int direction)
+{
+    const BssCoarse *coarse = l->setup->coarse;
+    int blocks = (int)(bss_coarse_length(coarse, l->channel) / BSS_BLOCK);
+    int start = (int)fmin(fmax(from / coarse->step / BSS_BLOCK, 0), blocks);
+    bool back = direction < 0;
+    bool *unshared = BSS_NEW(l->arena, bool, blocks + 1);
     int first = 0;
-    int events_before = 0;
     int witnesses = 0;
-    for (int n = 0, last = 0; n < blocks && witnesses < WITNESSES && !*coarse->stopped; n++) {
-        int block = at_end ? blocks - 1 - n : n;
+    for (int block = start - back, last = 0;
+         block >= 0 && block < blocks && witnesses < WITNESSES && !*coarse->stopped &&
+         !l->arena->failed;
+         block += direction) {
         Company company = hear(l, block);
-        for (int moment = 0; moment < MOMENTS && company == UNSHARED; moment++)
-            events += onsets->eventful[block * MOMENTS + moment];
+        unshared[block] = company == UNSHARED;
         if (company != SHARED)
             continue;
-        if (!witnesses || n - last > LONGEST_GAP) {
+        if (!witnesses || abs(block - last) > LONGEST_GAP) {
             first = block;
-            events_before = events;
             witnesses = 0;
         }
         witnesses++;
-        last = n;
+        last = block;
     }
-    if (witnesses < WITNESSES ||
-        events_before < bss_coarse_samples(coarse, LEAST_UNSHARED_MS) / BSS_MOMENT)
-        return 0;
-    int64_t edge = (int64_t)(first + at_end) * BSS_BLOCK * coarse->step;
-    return at_end ? coarse->tracks[l->channel].frames - edge : edge;
+    bool found = witnesses == WITNESSES &&
+                 is_notable(l, unshared, bss_min(start, first), bss_max(start, first));
+    return found ? (int64_t)(first + back) * BSS_BLOCK * coarse->step : -1;
+}
+
+int64_t bss_overlap_edge(const BssTimingSetup *setup, const BssPlace *places, int channel,
+                         int other, double from, int direction)
+{
+    BssArena arena = {0};
+    Listener l = listener_new(&arena, setup, places, channel, UINT64_C(1) << other);
+    int64_t edge = find_edge(&l, from, direction);
+    setup->scratch->failed |= arena.failed;
+    bss_arena_clear(&arena);
+    return edge;
 }
 
 /* Whether `other` has the sound of the window at `start` earlier than it should, as if this
@@ -109,13 +144,14 @@ static int64_t unshared(Listener *l, bool at_end)
 static bool find_earlier(Listener *l, int other, int64_t start, double *lag)
 {
     BssCoarse *coarse = l->setup->coarse;
-    const BssOnsets *onsets = l->setup->onsets;
+    BssOnsets *onsets = l->setup->onsets;
     double time = bss_clock_position(&l->back, (double)start * coarse->step);
     double latest = bss_clock_position(&l->places[other].working, time) / coarse->step -
-                    bss_coarse_samples(coarse, LEAST_PAUSE_MS);
+                    bss_coarse_samples(coarse, BSS_LEAST_PAUSE_MS);
     BssGuess guesses[BSS_GUESSES_A_PROBE];
     l->finder = l->finder ? l->finder : bss_lag_finder_new(l->arena, coarse);
-    l->arena->failed |= !bss_probes_slide(&onsets[l->channel], &start, 1, &onsets[other], guesses);
+    l->arena->failed |= !bss_onsets_measure(&onsets[other], l->setup->scratch, coarse, other) ||
+                        !bss_probes_slide(&onsets[l->channel], &start, 1, &onsets[other], guesses);
     for (int n = 0; n < BSS_GUESSES_A_PROBE && !l->arena->failed && guesses[n].likeness > 0; n++) {
         if ((double)(start + guesses[n].lag) > latest)
             continue;
@@ -147,28 +183,34 @@ static void find_displaced(Listener *l, BssPlace *place)
     }
 }
 
+/* The tracks of other files that it is placed against. */
+static uint64_t partners_of(const BssTimingSetup *setup, const BssPlace *places, int channel)
+{
+    const BssTrack *tracks = setup->coarse->tracks;
+    uint64_t partners = 0;
+    for (int c = 0; c < setup->channels; c++)
+        partners |= (uint64_t)(tracks[c].file != tracks[channel].file && places[c].shares &&
+                               places[c].reference == places[channel].reference)
+                    << c;
+    return partners;
+}
+
 bool bss_overlap_find(const BssTimingSetup *setup, BssPlace *places)
 {
     const BssTrack *tracks = setup->coarse->tracks;
     bool apart = false;
     for (int c = 0; c < setup->channels; c++)
         apart |= !bss_tracks_alike(tracks, &tracks[c]);
-    if (!apart)
-        return true;
-    BssArena arena = {0};
-    Listener l = {.setup = setup,
-                  .places = places,
-                  .arena = &arena,
-                  .correlator = bss_correlator_new(&arena, BSS_BLOCK),
-                  .likeness = BSS_NEW(&arena, float, BSS_BLOCK)};
-    for (; l.channel < setup->channels; l.channel++) {
-        BssPlace *place = &places[l.channel];
-        l.back = bss_clock_inverse(&arena, &place->working);
-        for (int end = 0; end < 2 && place->shares && !arena.failed; end++)
-            place->unshared[end] = unshared(&l, end);
-        find_displaced(&l, place);
+    for (int c = 0; c < setup->channels && apart && !setup->scratch->failed; c++) {
+        BssArena arena = {0};
+        Listener l = listener_new(&arena, setup, places, c, partners_of(setup, places, c));
+        int64_t first = places[c].shares ? find_edge(&l, 0, 1) : -1;
+        int64_t last = places[c].shares ? find_edge(&l, INFINITY, -1) : -1;
+        places[c].unshared[0] = first < 0 ? 0 : first;
+        places[c].unshared[1] = last < 0 ? 0 : tracks[c].frames - last;
+        find_displaced(&l, &places[c]);
+        setup->scratch->failed |= arena.failed;
+        bss_arena_clear(&arena);
     }
-    bool done = !arena.failed;
-    bss_arena_clear(&arena);
-    return done;
+    return !setup->scratch->failed;
 }

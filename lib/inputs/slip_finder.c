@@ -73,7 +73,7 @@ static bool bear_out(BssSlipFinder *f, double time, double *shift)
 {
     BssPair *p = &f->pair;
     const BssSignature *first = NULL;
-    bool far = fabs(*shift) > bss_coarse_samples(p->coarse, BSS_BEYOND_TALKERS_MS);
+    bool far = !f->wary && fabs(*shift) > bss_coarse_samples(p->coarse, BSS_BEYOND_TALKERS_MS);
     bool two = false;
     int count = 0;
     int sure = 0;
@@ -89,7 +89,7 @@ static bool bear_out(BssSlipFinder *f, double time, double *shift)
         if (!moved.signature)
             continue;
         first = first ? first : moved.signature;
-        two |= are_two_talkers(first, moved.signature);
+        two |= !f->wary && are_two_talkers(first, moved.signature);
         sure += moved.cosine > BSS_SURE_COSINE && bss_signatures_same_seat(&p->signatures, &moved);
         sum += moved.shift;
         if (++count >= BSS_SLIP_WITNESSES && (two || sure >= BSS_SLIP_WITNESSES))

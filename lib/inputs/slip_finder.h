@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     BssPair pair;
+    bool wary;        /* see bss_lag_track() */
     BssSign *signs;   /* the last of each signature */
     int leaps;        /* at which the last block had sound in common, though of no known talker */
     double unslipped; /* no slip is looked for before this time */

@@ -49,7 +49,7 @@ static BssClockFit fit_clock(Timing *t, int first, int second, const BssSighting
 {
     BssCoarse *coarse = t->setup->coarse;
     BssArena readings = {0};
-    BssLagTrack track = bss_lag_track(&readings, coarse, first, second, sighting);
+    BssLagTrack track = bss_lag_track(&readings, coarse, first, second, sighting, false);
     t->scratch->failed |= readings.failed;
     BssClockFit fit = bss_clock_fit(t->scratch, coarse, &track);
     t->links[first][second].steps = bss_gain_steps_find(t->scratch, &track);
@@ -175,6 +175,7 @@ static void place_by(Timing *t, BssArena *arena, BssPlace *places, int known, in
 {
     const Link *link = &t->links[bss_min(known, next)][bss_max(known, next)];
     places[next] = places[known];
+    places[next].by = link->fit.clock.count ? known : next;
     if (!link->fit.clock.count || link->rigid)
         return;
     double blur = bss_frames(SLIP_BLUR_MS, t->setup->coarse->rate);
@@ -222,6 +223,7 @@ static void place_all(Timing *t, BssArena *arena, BssPlace *places)
             place_by(t, arena, places, known, next);
         else
             places[next] = (BssPlace){.reference = next,
+                                      .by = next,
                                       .clock = bss_clock_steady(arena, 0),
                                       .working = bss_clock_steady(arena, 0)};
         placed[next] = true;

@@ -10,6 +10,7 @@
 typedef struct {
     /* The first track that it is placed against, directly or not. That one starts at time 0. */
     int reference;
+    int by;      /* the track whose lag to it was followed, or else itself */
     bool shares; /* sound with some other track */
     BssClock clock;
     /* The same, but with a lag that may only be an echo taken out too. Filters work better so. */

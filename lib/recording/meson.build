@@ -1,4 +1,5 @@
 lib_sources += files(
+  'absences.c',
   'arrays.c',
   'client.c',
   'one_matrix.c',

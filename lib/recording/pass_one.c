@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Surveys a recording: where each track is on the timeline, and what pass two should hear first. */
+#include "absences.h"
 #include "dsp/sizes.h"
 #include "inputs/alignment.h"
 #include "inputs/overlap.h"
+#include "inputs/pause_finder.h"
+#include "inputs/pause_trimmer.h"
 #include "one_matrix.h"
 #include "preview.h"
 #include "schedule.h"
@@ -16,13 +19,17 @@ typedef struct {
     const BssSettings *settings;
     BssArena scratch;
     BssLayout layout;
+    BssPauseFiller filler;
     BssCoarse coarse;
     BssOnsets onsets[BSS_MAX_FIR_CHANNELS];
+    double share; /* of the placing, which starts again for each pause */
 } Pass;
 
 static void report(void *context, double share)
 {
-    bss_client_progress(context, 0.7 * BSS_PASS_ONE_SHARE * share);
+    Pass *p = context;
+    p->share = fmax(p->share, share);
+    bss_client_progress(p->client, 0.7 * BSS_PASS_ONE_SHARE * p->share);
 }
 
 static void take_as_they_are(Pass *p)
@@ -32,16 +39,40 @@ static void take_as_they_are(Pass *p)
         p->schedule->places[c] = (BssPlace){.shares = true, .clock = steady, .working = steady};
 }
 
+/* The onsets of tracks that have changed must be measured again. */
+static void forget_onsets(Pass *p, uint64_t channels)
+{
+    for (int c = 0; c < p->settings->channels; c++)
+        if (channels >> c & 1)
+            p->onsets[c] = (BssOnsets){0};
+}
+
 static bool find_places(Pass *p)
 {
     BssSchedule *schedule = p->schedule;
-    p->coarse = bss_coarse_new(&p->scratch, p->settings->rate, schedule->tracks,
-                               bss_client_signals(p->client), &p->client->stopped);
+    BssPauseFiller *filler = &p->filler;
+    filler->own = bss_client_signals(p->client);
+    memcpy(filler->tracks, schedule->tracks, sizeof filler->tracks);
+    p->coarse = bss_coarse_new(&p->scratch, p->settings->rate, filler->tracks,
+                               bss_filler_signals(filler), &p->client->stopped);
     BssTimingSetup setup = {
-        &p->coarse, p->settings->channels, &p->layout, p->onsets, &p->scratch, report, p->client};
-    return !p->scratch.failed &&
+        &p->coarse, p->settings->channels, &p->layout, p->onsets, &p->scratch, report, p};
+    while (!p->scratch.failed &&
            bss_timing_find(&schedule->arena, &setup, schedule->places, &schedule->cuts) &&
-           bss_overlap_find(&setup, schedule->places);
+           bss_pause_find(&setup, schedule->places, filler))
+        forget_onsets(p, filler->pauses[filler->count - 1].channels);
+    if (p->scratch.failed || schedule->arena.failed || !bss_overlap_find(&setup, schedule->places))
+        return false;
+    for (int c = 0; c < p->settings->channels; c++)
+        bss_filler_restore(filler, &schedule->arena, c, &schedule->places[c]);
+    uint64_t paused = 0;
+    for (int n = 0; n < filler->count; n++)
+        paused |= filler->pauses[n].channels;
+    forget_onsets(p, paused);
+    p->coarse.signals = filler->own;
+    p->coarse.tracks = schedule->tracks;
+    return !schedule->arena.failed && (!paused || bss_pauses_trim(&p->coarse, p->settings->channels,
+                                                                  paused, schedule->places));
 }
 
 /* A track that is not placed, and not passed either, is left to the demixer's search, which can do
@@ -155,17 +186,19 @@ bool bss_pass_one(BssSchedule *schedule, BssClient *client, bool loaded)
         find_unrelated(&p, rooms && s->sources == s->channels);
         pass_mixes(&p);
     }
+    if (done)
+        describe(&p);
     /* Outputs that belong to no one track might not keep their talkers. */
     if (!rooms || !s->controls.adapt || s->sources < s->channels)
         schedule->cuts.count = 0;
-    if (done)
-        describe(&p);
+    else if (done)
+        bss_absences_cut(schedule, s);
     if (done && rooms && s->controls.adapt && !p.scratch.failed)
         choose_primer(&p);
     if (done && whole && !rooms && s->memory_ms == 0 && s->controls.adapt)
         done = bss_one_matrix(schedule, client);
     bss_client_progress(client, BSS_PASS_ONE_SHARE);
-    done &= !p.scratch.failed;
+    done &= !p.scratch.failed && !schedule->arena.failed;
     bss_arena_clear(&p.scratch);
     return done;
 }

@@ -36,9 +36,9 @@ static bool measure(const BssPrimerSetup *s, int c, int known, int moments, floa
     double frames = (double)BSS_MOMENT * s->coarse->step;
     bool sounds = false;
     for (int m = 0; m < moments; m++) {
-        double own =
-            bss_clock_position(&s->clocks[c], (double)s->start + (m + 0.5) * frames) / frames;
-        bool present = own >= 0 && own < onsets->moments;
+        double time = (double)s->start + (m + 0.5) * frames;
+        double own = bss_clock_position(&s->clocks[c], time) / frames;
+        bool present = own >= 0 && own < onsets->moments && !bss_clock_lacks(&s->clocks[c], time);
         sorted[m] = levels[m] = present ? onsets->levels[(int)own] : -1000;
         sounds |= present && m < known && onsets->eventful[(int)own];
     }

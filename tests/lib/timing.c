@@ -218,6 +218,70 @@ static void test_a_slip_before_a_new_talker(void)
     }
 }
 
+static void cut_out(Audio *track, double second, double seconds)
+{
+    float *from = track->planes[0] + (int)(second * RATE);
+    int frames = (int)(seconds * RATE);
+    track->frames -= frames;
+    memmove(from, from + frames, (track->planes[0] + track->frames - from) * sizeof *from);
+}
+
+/* Each of two recorders, or one of them twice. A third runs on. */
+static void test_pauses(void)
+{
+    for (int round = 0; round < rounds(4); round++) {
+        g_autoptr(Audio) sources = voices(RATE, 3, 150);
+        g_autoptr(Audio) mics = in_a_room(sources, 3);
+        Recorder recorders[3] = {{0}, {between(0, 5), .ppm = round / 2 % 2 * between(-300, 300)}};
+        g_autoptr(Take) take = take_of(mics, recorders);
+        int paused[] = {round % 2, round / 2 % 2};
+        double at[] = {between(90, 100), between(25, 30)};
+        double seconds[] = {between(3, 20), between(3, 35)};
+        for (int n = 0; n < 2; n++)
+            cut_out(take->tracks[paused[n]], at[n], seconds[n]);
+        g_assert_true(take_survey(take, NULL));
+        for (int c = 0; c < 3; c++) {
+            g_assert_cmpint(take->findings->input[c].slips, ==,
+                            (paused[0] == c) + (paused[1] == c));
+            g_assert_cmpint(bss_recording_unshared(take->recording, c, true), ==, 0);
+        }
+        for (int n = 0; n < 2; n++) {
+            int64_t time = 0;
+            double lack =
+                bss_recording_slip(take->recording, paused[n], !n && paused[0] == paused[1], &time);
+            assert_at_most(fabs(lack - seconds[n]), 3e-4);
+            assert_at_most(fabs((double)time / RATE - recorders[paused[n]].start - at[n]), 0.5);
+        }
+    }
+}
+
+/* The talkers go apart. Then a loudspeaker plays the first to the second, some seconds late; or
+ * each has one that plays the same jingle. */
+static void test_a_jingle_or_an_echo_is_no_pause(void)
+{
+    enum { APART = 40 * RATE };
+    for (int round = 0; round < rounds(2); round++) {
+        g_autoptr(Audio) sources = voices(RATE, 2, 80);
+        g_autoptr(Audio) mics = in_a_room(sources, 1);
+        g_autoptr(Audio) jingle = voices(RATE, 1, 80);
+        int delay = (int)(between(4, 10) * RATE);
+        for (int c = 0; c < 2; c++)
+            for (int t = APART; t < mics->frames; t++)
+                mics->planes[c][t] = sources->planes[c][t];
+        for (int n = 0; n < 8; n++) {
+            float gain = (float)(n < 2 ? 0.2 : between(-0.12, 0.12));
+            int late = n % 2 * delay + (n < 2 ? 0 : (int)(between(0.002, 0.03) * RATE));
+            if (n % 2 || round % 2)
+                add_echo(mics, n % 2, round % 2 ? jingle : sources, 0, gain, late, APART);
+        }
+        Recorder recorders[2] = {{0}, {.end = 79}};
+        g_autoptr(Take) take = take_of(mics, recorders);
+        g_assert_true(take_survey(take, NULL));
+        for (int c = 0; c < 2; c++)
+            g_assert_cmpint(take->findings->input[c].slips, ==, 0);
+    }
+}
+
 static void test_wander(void)
 {
     enum { SECONDS = 400 };
@@ -428,5 +492,7 @@ int main(int argc, char **argv)
     g_test_add_func("/a-small-slip-is-no-drift", test_a_small_slip_is_no_drift);
     g_test_add_func("/long-slips-six-seconds-from-the-end",
                     test_long_slips_six_seconds_from_the_end);
+    g_test_add_func("/pauses", test_pauses);
+    g_test_add_func("/a-jingle-or-an-echo-is-no-pause", test_a_jingle_or_an_echo_is_no_pause);
     return run_with_numbers();
 }

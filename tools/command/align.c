@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "align.h"
 
+#include "timeline.h"
+
 gboolean align_to_earliest(Tracks *tracks, const BssRecording *recording)
 {
     const BssFindings *findings = bss_recording_findings(recording);
@@ -27,6 +29,18 @@ static int leader_of(const Tracks *tracks, const BssFindings *findings)
     return leader;
 }
 
+static void note_gaps(Media *media, const Tracks *tracks, const BssRecording *recording, int input)
+{
+    int slips = bss_recording_findings(recording)->input[input].slips;
+    if (media->gaps || !slips)
+        return;
+    media->gaps = g_array_new(FALSE, FALSE, sizeof(Gap));
+    for (int n = 0; n < slips; n++) {
+        Gap gap = timeline_gap(recording, tracks, input, n);
+        g_array_append_val(media->gaps, gap);
+    }
+}
+
 void align_tracks(Tracks *tracks, const BssRecording *recording)
 {
     const BssFindings *findings = bss_recording_findings(recording);
@@ -40,6 +54,7 @@ void align_tracks(Tracks *tracks, const BssRecording *recording)
                 !(tracks->lead[i] || tracks_is_apart(tracks, findings, i)))
                 continue;
             input->moved = TRUE;
+            note_gaps(media, tracks, recording, i);
             if (media != first && !media->leader) {
                 media->leader = first;
                 media->offset_seconds = start_of(tracks, findings, i);

@@ -225,19 +225,23 @@ gboolean separator_inputs(const Separator *s, float *const *planes, int frames, 
                 : s->delivered;
         if (!spool_read(&s->inputs, i, position - s->tracks->lead[i], planes[i], frames, error))
             return FALSE;
+        Signal input = separator_input(s, i);
+        if (s->tracks->aligned)
+            timeline_silence_gaps(&input, s->delivered, planes[i], frames);
     }
     return TRUE;
 }
 
 Signal separator_input(const Separator *s, int input)
 {
-    return (Signal){&s->inputs, input, s->tracks->lead[input], s->recording, input};
+    return (Signal){&s->inputs,   input, s->tracks->lead[input],
+                    s->recording, input, s->tracks->rate};
 }
 
 Signal separator_output(const Separator *s, int output)
 {
     int track = s->tracks->aligned ? -1 : tracks_source_of(s->tracks, output);
-    return (Signal){&s->outputs, output, 0, s->recording, track};
+    return (Signal){&s->outputs, output, 0, s->recording, track, s->tracks->rate};
 }
 
 const Spool *separator_lead_in(const Separator *s)

@@ -22,6 +22,14 @@ double timeline_lead(const BssRecording *recording, const Tracks *tracks)
     return (double)(tracks->lead[0] - timeline_start(recording)) / tracks->rate;
 }
 
+Gap timeline_gap(const BssRecording *recording, const Tracks *tracks, int input, int n)
+{
+    int64_t time = 0;
+    double seconds = bss_recording_slip(recording, input, n, &time);
+    double position = bss_recording_position(recording, input, (double)time);
+    return (Gap){fmax(position - (double)tracks->lead[input], 0) / tracks->rate, seconds};
+}
+
 static const float *kernel_for(double fraction)
 {
     static float kernels[PHASES + 1][TAPS];
@@ -59,14 +67,29 @@ static gboolean read_drifting(const Signal *signal, gint64 time, float *samples,
     return TRUE;
 }
 
+void timeline_silence_gaps(const Signal *signal, gint64 time, float *samples, int frames)
+{
+    for (int n = 0; n < bss_recording_findings(signal->recording)->input[signal->track].slips;
+         n++) {
+        int64_t start = 0;
+        double lack = bss_recording_slip(signal->recording, signal->track, n, &start);
+        gint64 end = MIN(start + llrint(lack * signal->rate) - time, frames);
+        for (gint64 t = MAX(start - time, 0); t < end && lack > LEAST_LEAD_SECONDS; t++)
+            samples[t] = 0;
+    }
+}
+
 gboolean timeline_read(const Signal *signal, gint64 time, float *samples, int frames,
                        GError **error)
 {
     const BssFindings *findings = bss_recording_findings(signal->recording);
     int track = signal->track;
     time += timeline_start(signal->recording);
-    if (track >= 0 && (findings->input[track].drift_ppm != 0 || findings->input[track].slips))
-        return read_drifting(signal, time, samples, frames, error);
+    if (track >= 0 && (findings->input[track].drift_ppm != 0 || findings->input[track].slips)) {
+        gboolean done = read_drifting(signal, time, samples, frames, error);
+        timeline_silence_gaps(signal, time, samples, frames);
+        return done;
+    }
     if (track >= 0)
         time = llrint(bss_recording_position(signal->recording, track, (double)time));
     return spool_read(signal->spool, signal->channel, time - signal->lead, samples, frames, error);

@@ -133,6 +133,7 @@ void media_free(Media *media)
     g_clear_pointer(&media->ixml, ixml_free);
     chunks_clear(&media->chunks);
     g_ptr_array_unref(media->remarks);
+    g_clear_pointer(&media->gaps, g_array_unref);
     g_free(media->stream_bytes);
     g_free(media);
 }
@@ -213,9 +214,19 @@ const char *media_timecode(const Media *media)
     return timecode;
 }
 
+double media_delay(const Media *media, double seconds)
+{
+    double delay = 0;
+    for (guint n = 0; media->gaps && n < media->gaps->len; n++) {
+        const Gap *gap = &g_array_index(media->gaps, Gap, n);
+        delay += seconds >= gap->at ? gap->seconds : 0;
+    }
+    return delay;
+}
+
 gint64 media_moved(const Media *media, gint64 frames, int rate)
 {
-    double shift =
-        media->offset_seconds * rate - (double)frames * media->drift / (1 + media->drift);
+    double shift = (media->offset_seconds + media_delay(media, (double)frames / rate)) * rate -
+                   (double)frames * media->drift / (1 + media->drift);
     return MAX(av_sat_add64(frames, llrint(shift)), 0);
 }

@@ -6,6 +6,11 @@
 #include "demuxer.h"
 #include "ixml.h"
 
+/* Time that a recorder left out, and where in its own sound. */
+typedef struct {
+    double at, seconds;
+} Gap;
+
 typedef struct Media {
     Source *source;
     const AVFormatContext *format; /* for its facts; packets come from media_demux */
@@ -19,6 +24,7 @@ typedef struct Media {
     /* Where its sound is put on the timeline of another input; else NULL, 0 and 0. */
     const struct Media *leader;
     double offset_seconds, drift;
+    GArray *gaps; /* that the outputs keep open; NULL if there are none */
 
     gboolean salvage, cut;
     Demuxer *demuxer;
@@ -42,6 +48,9 @@ gboolean media_fault(Media *media, GError **error, const char *format, ...) G_GN
 
 /* Given the time in microseconds at which a sound stream ended, finds whether the file was cut. */
 gboolean media_check_end(Media *media, gint64 end, GError **error);
+
+/* Seconds by which its gaps put off a moment so many seconds from its start. */
+double media_delay(const Media *media, double seconds);
 
 /* Where a moment of it, in frames at `rate` from its start, is in the outputs. */
 gint64 media_moved(const Media *media, gint64 frames, int rate);

@@ -18,7 +18,7 @@ static const double BLEED_SWING = 4;
 typedef struct {
     int input;
     Span place;     /* what the track lacks; a moment if it has too much */
-    double seconds; /* by which it may be out of step */
+    double seconds; /* by which it may be out of step; a pause is placed too well for that */
 } Slip;
 
 static Slip slip_of(const Summary *summary, int input, int n)
@@ -26,7 +26,8 @@ static Slip slip_of(const Summary *summary, int input, int n)
     int64_t time = 0;
     double lack = bss_recording_slip(summary->recording, input, n, &time);
     double start = (double)(time - timeline_start(summary->recording)) / summary->tracks->rate;
-    return (Slip){input, {start, start + fmax(lack, 0)}, fabs(lack)};
+    return (Slip){
+        input, {start, start + fmax(lack, 0)}, lack > LONGEST_SLIP_SECONDS ? 0 : fabs(lack)};
 }
 
 static gboolean is_within(Span a, double seconds, Span b)

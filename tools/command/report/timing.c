@@ -10,21 +10,25 @@
 /* Less than this holds no word. */
 static const double NOTABLE_SECONDS = 0.05;
 
-static void append_slips(GString *text, const BssRecording *recording, int i, int rate)
+static void append_slips(GString *text, const BssRecording *recording, const Tracks *tracks, int i)
 {
-    int count = bss_recording_findings(recording)->input[i].slips;
-    int64_t time = 0;
-    double ms = 1000 * bss_recording_slip(recording, i, 0, &time);
-    g_autofree char *place =
-        clock_text(fmax(bss_recording_position(recording, i, (double)time), 0) / rate);
-    if (count == 1)
-        g_string_append_printf(text, " It slips by %.1f ms at %s.", fabs(ms), place);
-    else if (count)
-        g_string_append_printf(text, " It slips %d times, first by %.1f ms at %s.", count, fabs(ms),
-                               place);
+    int count = 0;
+    Gap first = {0};
     double spare = 0;
-    for (int n = 0; n < count; n++)
-        spare += fmax(-bss_recording_slip(recording, i, n, &time), 0);
+    for (int n = 0; n < bss_recording_findings(recording)->input[i].slips; n++) {
+        Gap gap = timeline_gap(recording, tracks, i, n);
+        if (gap.seconds > LONGEST_SLIP_SECONDS)
+            continue;
+        first = count++ ? first : gap;
+        spare += fmax(-gap.seconds, 0);
+    }
+    double ms = 1000 * fabs(first.seconds);
+    g_autofree char *place = clock_text(first.at);
+    if (count == 1)
+        g_string_append_printf(text, " It slips by %.1f ms at %s.", ms, place);
+    else if (count)
+        g_string_append_printf(text, " It slips %d times, first by %.1f ms at %s.", count, ms,
+                               place);
     if (bss_recording_findings(recording)->aligned && spare > NOTABLE_SECONDS)
         g_string_append_printf(text, " To stay in step, its pauses there are %.3f s shorter.",
                                spare);
@@ -47,8 +51,29 @@ static char *describe(const BssRecording *recording, const Tracks *tracks, int i
     else
         g_string_append_printf(text, ", and its clock runs %.1f ppm %s.", fabs(drift),
                                drift > 0 ? "fast" : "slow");
-    append_slips(text, recording, i, tracks->rate);
+    append_slips(text, recording, tracks, i);
     return g_string_free(text, FALSE);
+}
+
+static void remark_on_pauses(const Summary *summary, int i, GPtrArray *remarks)
+{
+    const Tracks *tracks = summary->tracks;
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (int n = 0; n < bss_recording_findings(summary->recording)->input[i].slips; n++) {
+        Gap gap = timeline_gap(summary->recording, tracks, i, n);
+        g_autofree char *place = clock_text(gap.at);
+        if (gap.seconds > LONGEST_SLIP_SECONDS)
+            g_string_append_printf(list, "%s for %.3f s at %s", list->len ? "," : "", gap.seconds,
+                                   place);
+    }
+    if (list->len)
+        g_ptr_array_add(
+            remarks,
+            g_strdup_printf(
+                "%s was paused%s.%s", tracks->channel[tracks->picks[i]].label, list->str,
+                tracks->aligned && i == 0
+                    ? " The results keep that time, so from there on they are later than it."
+                    : ""));
 }
 
 static void remark_on_unshared(const Summary *summary, int i, GPtrArray *remarks)
@@ -68,7 +93,7 @@ static void remark_on_unshared(const Summary *summary, int i, GPtrArray *remarks
     }
 }
 
-static void remark_on_pauses(const Summary *summary, GPtrArray *remarks)
+static void remark_on_stretches(const Summary *summary, GPtrArray *remarks)
 {
     guint before = remarks->len;
     for (int i = 0; i < summary->tracks->used; i++)
@@ -115,10 +140,8 @@ static void remark_on_one_file(const Summary *summary, GPtrArray *remarks)
 {
     const Tracks *tracks = summary->tracks;
     const BssFindings *findings = bss_recording_findings(summary->recording);
-    gboolean apart = FALSE;
-    for (int i = 0; i < tracks->used; i++)
-        apart |= tracks_is_apart(tracks, findings, i);
-    if (apart && !tracks->aligned && summary->options->output && tracks_outputs(tracks) > 1)
+    if (tracks_any_apart(tracks, findings) && !tracks->aligned && summary->options->output &&
+        tracks_outputs(tracks) > 1)
         g_ptr_array_add(
             remarks,
             g_strdup("In the output the tracks are as far out of step. To put them in step, "
@@ -134,7 +157,7 @@ void timing_remarks(const Summary *summary, GPtrArray *remarks)
         gboolean leads = FALSE;
         for (int j = i + 1; j < tracks->used; j++)
             leads |= findings->input[j].reference == i;
-        if (tracks_is_apart(tracks, findings, i))
+        if (tracks_is_apart(tracks, findings, i) && findings->input[i].reference != i)
             g_ptr_array_add(remarks, describe(recording, tracks, i));
         else if (i > 0 && leads)
             g_ptr_array_add(remarks,
@@ -142,9 +165,10 @@ void timing_remarks(const Summary *summary, GPtrArray *remarks)
                                             "start together.",
                                             tracks->channel[tracks->picks[0]].label,
                                             tracks->channel[tracks->picks[i]].label));
+        remark_on_pauses(summary, i, remarks);
     }
     remark_on_one_file(summary, remarks);
-    remark_on_pauses(summary, remarks);
+    remark_on_stretches(summary, remarks);
     remark_on_start(summary, remarks);
     remark_on_lead_in(summary, remarks);
 }

@@ -74,7 +74,7 @@ static void carry_chunks(GByteArray *out, const Media *media, GBytes *ixml, int 
         gsize size = 0;
         g_autofree guint8 *body =
             g_bytes_unref_to_data(g_bytes_ref(is_ixml ? ixml : chunk->body), &size);
-        if ((rate == rate_of(media) && !media->leader) ||
+        if ((rate == rate_of(media) && !media->leader && !media->gaps) ||
             retime(chunk->name, body, size, media, rate))
             wav_append_chunk(out, chunk->name, body, size);
     }

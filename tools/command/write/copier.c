@@ -2,6 +2,7 @@
 #include "copier.h"
 
 #include <libavutil/display.h>
+#include <math.h>
 
 #include "failure.h"
 
@@ -163,6 +164,22 @@ static gboolean follow_on(Copier *copier, AVPacket *packet, GError **error)
     return TRUE;
 }
 
+gint64 copier_delayed(const Media *media, gint64 time, AVRational unit)
+{
+    if (time == AV_NOPTS_VALUE)
+        return time;
+    double seconds = (double)time * av_q2d(unit) - (double)media->origin / AV_TIME_BASE;
+    return av_sat_add64(time, llrint(media_delay(media, seconds) / av_q2d(unit)));
+}
+
+/* The picture stands still while the camera was paused, as other recorders went on. */
+static void wait_out_gaps(const Copier *copier, AVPacket *packet)
+{
+    AVRational unit = copier->demuxer->format->streams[packet->stream_index]->time_base;
+    packet->pts = copier_delayed(copier->media, packet->pts, unit);
+    packet->dts = copier_delayed(copier->media, packet->dts, unit);
+}
+
 static gboolean read_packet(Copier *copier, GError **error)
 {
     Media *media = copier->media;
@@ -174,8 +191,11 @@ static gboolean read_packet(Copier *copier, GError **error)
     copier->ended = code < 0;
     if (media->source->failure)
         return fail(error, "%s", media->source->failure->message);
-    if (code >= 0)
-        return follow_on(copier, copier->packet, error);
+    if (code >= 0) {
+        gboolean done = follow_on(copier, copier->packet, error);
+        wait_out_gaps(copier, copier->packet);
+        return done;
+    }
     return code == AVERROR_EOF || media->cut ||
            media_fault(media, error,
                        "the file is damaged, and its picture cannot be read to the end");

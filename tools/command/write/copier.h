@@ -25,5 +25,8 @@ void copier_free(Copier *copier);
 /* Before the muxer's header is written. */
 AVStream *copier_add(Copier *copier, int stream);
 
+/* A time of the input's, put off by the gaps before it. */
+gint64 copier_delayed(const Media *media, gint64 time, AVRational unit);
+
 /* Copies packets up to a time of the output's, in microseconds. `label` is the output's. */
 gboolean copier_run(Copier *copier, gint64 until, const char *label, GError **error);

@@ -219,11 +219,14 @@ static gboolean add_streams(Video *video, GError **error)
     return TRUE;
 }
 
-static void add_chapters(AVFormatContext *muxer, const AVFormatContext *format, gint64 shift)
+static void add_chapters(AVFormatContext *muxer, const Media *media, gint64 shift)
 {
+    const AVFormatContext *format = media->format;
     for (unsigned n = 0; n < format->nb_chapters; n++) {
         AVChapter *chapter = av_memdup(format->chapters[n], sizeof *chapter);
         gint64 by = av_rescale_q(shift, AV_TIME_BASE_Q, chapter->time_base);
+        chapter->start = copier_delayed(media, chapter->start, chapter->time_base);
+        chapter->end = copier_delayed(media, chapter->end, chapter->time_base);
         chapter->start = MAX(av_sat_sub64(chapter->start, by), 0);
         chapter->end = MAX(av_sat_sub64(chapter->end, by), chapter->start);
         chapter->metadata = NULL;
@@ -249,7 +252,7 @@ Output *video_open(const Plan *plan, float gain, GError **error)
     output->start = media->origin - shift;
     output->copier = copier_new(video.media, output->muxer, shift);
     output->muxer->metadata = tags_of(media, plan->tracks->rate);
-    add_chapters(output->muxer, media->format, shift);
+    add_chapters(output->muxer, media, shift);
 
     g_autoptr(AVDictionary) options = NULL;
     /* A late start is stated in these units, which are otherwise milliseconds. */
