@@ -4,7 +4,8 @@
  *     tracks -> their clocks -> the demixer -> splicers, if aligned -> restorers -> outputs
  *
  * The demixer hears the primer first, and what it makes of that is dropped. Where a gain
- * steps, one stream ends and another begins, so that neither side is learned from the other. */
+ * steps, or a track is long absent, one stream ends and another begins, so that neither side is
+ * learned from the other. */
 #include "debug.h"
 #include "dsp/sizes.h"
 #include "restorer.h"
@@ -26,7 +27,7 @@ typedef struct {
     BssRetimer retimer;
     BssRestorer restorers[BSS_MAX_CHANNELS];
     BssSplicer *splicers[BSS_MAX_CHANNELS]; /* NULL where there is nothing to splice */
-    BssStandIn *stand_in;                   /* NULL unless there are fewer sources than tracks */
+    BssStandIn stand_in; /* it has no coverage unless there are fewer sources than tracks */
     float **in, **out;
     int interval;
     int64_t fed, given; /* times that the demixer's input and output have reached */
@@ -47,7 +48,9 @@ static void report(Pass *p)
         if (schedule->mixes >> c & 1)
             stats.input[c].kind = BSS_INPUT_MIX;
         if (bss_clock_position(clock, (double)p->given) <= 0 ||
-            bss_clock_position(clock, (double)p->reported) >= (double)schedule->tracks[c].frames) {
+            bss_clock_position(clock, (double)p->reported) >= (double)schedule->tracks[c].frames ||
+            (bss_clock_lacks(clock, (double)p->reported) &&
+             bss_clock_lacks(clock, (double)p->given))) {
             stats.input[c].kind = BSS_INPUT_ABSENT;
             stats.input[c].dead = false;
         }
@@ -71,8 +74,8 @@ static void deliver(Pass *p, int output, int count)
     int channel = p->restorers[output].channel;
     if (p->settings->sources < p->settings->channels)
         channel = bss_demixer_pipeline(p->demixer)->separator->wiring.input[channel];
-    if (p->stand_in && (output == 0 || p->settings->controls.solo < 0))
-        bss_stand_in_fill(p->stand_in, channel, p->given, p->out[output], count);
+    if (p->stand_in.coverage && (output == 0 || p->settings->controls.solo < 0))
+        bss_stand_in_fill(&p->stand_in, channel, p->given, p->out[output], count);
     if (splicer)
         bss_splicer_add(splicer, channel, p->given, p->out[output], count);
     if (!splicer || !p->schedule->findings.aligned)
@@ -114,16 +117,26 @@ static void feed(Pass *p, int count)
     }
 }
 
+static void read_tracks(Pass *p, int64_t time, int count)
+{
+    for (int c = 0; c < p->settings->channels; c++) {
+        if (p->stand_in.coverage)
+            bss_coverage_read(p->stand_in.coverage, c, time, p->in[c], count);
+        else
+            bss_retime(&p->retimer, bss_client_signals(p->client), c, &p->schedule->clocks[c], time,
+                       p->in[c], count);
+    }
+    if (p->stand_in.predictor)
+        bss_predictor_fill(p->stand_in.predictor, time, p->in, count);
+}
+
 /* The timeline from `start` to `end`, with both ends faded over so many frames. */
 static void play(Pass *p, int64_t start, int64_t end, int fade)
 {
     for (int64_t time = start; time < end && !p->client->stopped; time += BSS_RECORDING_BLOCK) {
         int count = bss_up_to(end - time, BSS_RECORDING_BLOCK);
+        read_tracks(p, time, count);
         for (int c = 0; c < p->settings->channels; c++) {
-            bss_retime(&p->retimer, bss_client_signals(p->client), c, &p->schedule->clocks[c], time,
-                       p->in[c], count);
-            if (p->stand_in)
-                bss_stand_in_withhold(p->stand_in, c, time, p->in[c], count);
             for (int t = 0; t < count && fade && (time < start + fade || time + count > end - fade);
                  t++)
                 p->in[c][t] *= bss_fall(
@@ -175,7 +188,8 @@ static void start_afresh(Pass *p, int64_t time)
 {
     BssPipeline *pipeline = bss_demixer_pipeline(p->demixer);
     int rate = p->settings->rate;
-    bss_trace((double)time / rate, "recording: a gain has changed, so learning starts afresh");
+    bss_trace((double)time / rate,
+              "recording: a gain or the set of tracks has changed, so learning starts afresh");
     end_stream(p);
     bss_demixer_flush(p->demixer);
     bss_demixer_reset(p->demixer);
@@ -233,7 +247,9 @@ bool bss_pass_two(const BssSchedule *schedule, BssClient *client, BssDemixer *de
                     .interval =
                         (int)fmin(fmax(client->setup->interval_ms * s->rate / 1000, 1), INT32_MAX)};
         if (s->sources < s->channels && s->algorithm != BSS_ALGORITHM_EASI && !s->controls.bypass)
-            p->stand_in = bss_stand_in_new(&arena, schedule, client, &p->retimer);
+            p->stand_in.coverage = bss_coverage_new(&arena, schedule, client, &p->retimer);
+        if (p->stand_in.coverage)
+            p->stand_in.predictor = bss_predictor_new(&arena, p->stand_in.coverage);
         for (int o = 0; o < s->sources; o++) {
             int channel = bss_track_of(s, o);
             p->restorers[o] = bss_restorer_new(

@@ -214,6 +214,32 @@ static void test_fewer_sources_outlast_their_microphones(void)
     }
 }
 
+/* No talker is heard on both sides of the pause, so it is not followed. */
+static void test_fewer_sources_keep_what_only_a_displaced_track_heard(void)
+{
+    enum { RATE = 8000, LATE = 4 * RATE, STOP = 20 * RATE, PAUSE = 6 * RATE };
+    g_autoptr(Audio) speech = voices(RATE, 1, 60);
+    g_autoptr(Audio) sources = audio_new(RATE, 3, speech->frames);
+    for (int t = 0; t < speech->frames; t++)
+        sources->planes[t < STOP + PAUSE ? 2 : 0][t] = speech->planes[0][t];
+    g_autoptr(Audio) mics = in_a_room(sources, 2);
+    g_autoptr(Take) take =
+        take_of(mics, (Recorder[3]){{.start = 4}, {.start = 4}, {.slip_at = 20, .slip_ms = 6000}});
+    take->setup.settings.sources = 2;
+    take->setup.settings.filter_length_ms = 128;
+    run(take);
+    assert_at_most(fabs((double)bss_recording_unshared(take->recording, 2, false) - STOP),
+                   2 * RATE);
+    for (int o = 0; o < 2; o++) {
+        const float *got = take->outputs[o]->planes[0] +
+                           (int)(take->findings->input[2].offset_seconds * RATE + 0.5);
+        double sum = 0;
+        for (int t = 0; t < LATE; t++)
+            sum += got[t] * speech->planes[0][t];
+        assert_at_least(sum / energy(speech->planes[0], NULL, LATE), 0.8);
+    }
+}
+
 static void test_a_track_with_nothing_in_common_passes(void)
 {
     g_autoptr(Scene) scene = scene_load("together");
@@ -430,5 +456,7 @@ int main(int argc, char **argv)
     g_test_add_func("/a-step-of-gain", test_a_step_of_gain_parts_what_is_learned);
     g_test_add_func("/fewer-sources-outlast-their-microphones",
                     test_fewer_sources_outlast_their_microphones);
+    g_test_add_func("/fewer-sources-keep-what-only-a-displaced-track-heard",
+                    test_fewer_sources_keep_what_only_a_displaced_track_heard);
     return run_with_numbers();
 }

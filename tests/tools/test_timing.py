@@ -27,6 +27,7 @@ from scipy.signal import resample_poly
 import scenes
 
 LATE = 52000
+NAMES = ["anna", "ben", "carol"]
 
 
 @pytest.fixture
@@ -238,45 +239,83 @@ def loudness(samples):
     return np.std(samples[: len(samples) // (RATE // 2) * (RATE // 2)].reshape(-1, RATE // 2), 1)
 
 
-@pytest.mark.parametrize("align", [[], ["--align"]])
-@pytest.mark.parametrize(
-    ("paused", "second", "stretch"),
-    [(1, 40, "0:(39|40|41) to its end"), (0, 12, "its start to 0:1[123]")],
-)
-def test_a_paused_recorder_is_named_and_keeps_its_words(paused, second, stretch, align):
+def paused_take(paused, gap):
     table = take(3, 60, together=False)
-    names = ["anna", "ben", "carol"]
-    gaps = [np.s_[second * RATE : (second + 5 * (c == paused)) * RATE] for c in range(3)]
-    for c, name in enumerate(names):
-        write(f"{name}.wav", np.delete(table.mixture[c], gaps[c]))
-    summary = succeed(*(f"{name}.wav" for name in names), "--split", "parts", *align)
-    assert re.search(f"From {stretch}, {names[paused]} has no sound in common", summary), summary
-    assert summary.count("no sound in common") == 1 and "was paused" in summary
-    for c, name in enumerate(names):
-        own = np.delete(table.images[c, c], gaps[c])
-        parts = [Path(f"parts/{name}{part}.wav") for part in (".lead-in", "")]
-        got = np.concatenate([read_wav(part)[0] for part in parts if part.exists()])
-        got = np.pad(got, len(own))
-        got = got[lag(got, own) :][: len(own)]
+    for c, name in enumerate(NAMES):
+        write(f"{name}.wav", np.delete(table.mixture[c], gap if c == paused else []))
+    return table
+
+
+@pytest.mark.parametrize(
+    ("paused", "second", "align"), [(1, 35, []), (0, 22, []), (2, 22, ["--align"])]
+)
+def test_a_paused_recorder_is_cleaned_on_both_sides(paused, second, align):
+    gap = np.s_[second * RATE : (second + 5) * RATE]
+    table = paused_take(paused, gap)
+    summary = succeed(*(f"{name}.wav" for name in NAMES), "--split", "parts", *align)
+    assert f"{NAMES[paused]} was paused for 5.000 s at 0:{second}." in summary, summary
+    assert "no sound in common" not in summary and "slips" not in summary
+    for c, name in enumerate(NAMES):
+        own, heard = table.images[c, c].copy(), table.mixture[c]
+        got = read_wav(f"parts/{name}.wav")[0]
+        if c == paused:
+            own[gap] = 0
+            got = got if align else np.insert(got, gap.start, own[gap])
+        assert len(got) == len(own)
+        for side in np.s_[: gap.start - RATE], np.s_[gap.stop + RATE :]:
+            assert (got - own)[side].std() < 0.2 * (heard - own)[side].std()
         speaks = loudness(own) > own.std() / 3
         assert (loudness(got)[speaks] > 0.8 * loudness(own)[speaks]).all()
 
 
-def test_fewer_sources_do_without_a_paused_recorder_but_keep_what_only_it_heard():
+def test_the_picture_waits_while_the_camera_was_paused():
+    table = paused_take(0, np.s_[int(24.5 * RATE) : int(34.5 * RATE)])
+    ffmpeg(
+        *"-f lavfi -i testsrc=d=50:s=32x32:r=1 -i anna.wav -c:v mjpeg -c:a copy anna.mkv".split()
+    )
+    words = "anna.mkv ben.wav --align --adapt=false -o out.mkv"
+    assert "anna was paused for 10.000 s" in succeed(*words.split())
+    shown = ffmpeg(*"-i out.mkv -map 0:v -c copy -f mkvtimestamp_v2 -".split()).split(b"\n")[1:-1]
+    assert [int(ms) / 1000 for ms in shown] == [*range(25), *range(35, 60)]
+    for c in 0, 1:
+        got = np.frombuffer(ffmpeg(*f"-i out.mkv -map 0:a:{c} -f f32le -".split()), "<f4")
+        assert [lag_at(second, got, table.mixture[c]) for second in (20, 40)] == [0, 0]
+    assert lag_at(30, got, table.mixture[1]) == 0
+
+
+def test_a_mix_is_silent_for_a_paused_recorder():
+    table = paused_take(1, np.s_[25 * RATE : 35 * RATE])
+    write("anna.wav", table.mixture[0] / 100)
+    succeed(*"ben.wav anna.wav --adapt=false --mix mix.wav".split())
+    gap = np.s_[26 * RATE : 34 * RATE]
+    assert np.corrcoef(read_wav("mix.wav")[0, gap], table.mixture[0, gap])[0, 1] > 0.9
+
+
+def test_a_stretch_that_shares_nothing_is_named():
+    table = paused_take(None, [])
+    write("ben.wav", np.concatenate([table.mixture[1, : 40 * RATE], table.images[1, 1, ::-1]]))
+    summary = succeed(*(f"{name}.wav" for name in NAMES), "--adapt=false", "--split", "parts")
+    assert re.search("From 0:(39|40|41) to its end, ben has no sound in common", summary), summary
+    assert summary.count("no sound in common") == 1 and "paused for" not in summary
+
+
+def test_fewer_sources_stay_apart_while_an_array_lacks_a_track():
     table = scenes.render(scenes.Scene("array", 2, 3, 80))
     write("left.wav", table.mixture[0, 4 * RATE :])
-    write("middle.wav", table.mixture[1, 4 * RATE :])
-    write("right.wav", np.delete(table.mixture[2], np.s_[14 * RATE : 22 * RATE]))
+    write("middle.wav", table.mixture[1, 4 * RATE : 55 * RATE])
+    write("right.wav", np.delete(table.mixture[2], np.s_[24 * RATE : 32 * RATE]))
     summary = succeed("left.wav", "middle.wav", "right.wav", "--sources=2", "-o", "out.wav")
-    assert re.search("From its start to 0:1[345], right has no sound in common", summary), summary
+    assert "right was paused for 8.000 s at 0:24" in summary, summary
     got = read_wav("out.wav")
     first_words = table.mixture[2, : 4 * RATE]
-    for output in got:
-        assert output[4 * RATE : 8 * RATE] @ first_words > 0.8 * first_words @ first_words
-    for talker in table.images[:, 0, 4 * RATE :]:
-        own = loudness(talker)[16:]
+    assert abs(got.sum(0)[: 4 * RATE] @ first_words) > 0.8 * first_words @ first_words
+    talkers = [loudness(talker)[9:] for talker in table.images[:, 0]]
+    for own, other in talkers, talkers[::-1]:
         heard = max(
-            (loudness(output)[16:] for output in got), key=lambda x: np.corrcoef(x, own)[0, 1]
+            (loudness(output)[9:] for output in got), key=lambda x: np.corrcoef(x, own)[0, 1]
         )
-        speaks = own > talker.std() / 2
+        speaks = own > own.max() / 4
         assert (heard[speaks] > 0.6 * own[speaks]).all()
+        listens = (other > other.max() / 4) & (own < other / 30)
+        leak = heard[listens] / other[listens]
+        assert len(leak) > 20 and leak.mean() < 0.1 and leak.max() < 0.5
