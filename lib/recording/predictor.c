@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A multichannel Wiener filter in each bin, on frames that overlap by half. */
+/* A multichannel Wiener filter in each bin, on frames that overlap by half. What it cannot tell is
+ * put in with random phases: a track that was only a sum of the others would seem to have moved. */
 #include "predictor.h"
 
 #include "debug.h"
@@ -19,8 +20,8 @@ static const float LOADING = 1e-4F;
  * an array in a livelier room. */
 static const float FAITHFUL_SHARE = 0.5F;
 static const double SPEECH_HZ = 4000;
-/* A bin of which less is told is raised no further: 6 dB. Less raises what is mostly chance. */
-static const float LEAST_RAISED_SHARE = 0.25F;
+/* A bin of which less is told gets no more noise for that. Less raises what is mostly chance. */
+static const float LEAST_SHARE = 0.25F;
 
 struct BssPredictor {
     const BssCoverage *coverage;
@@ -29,7 +30,8 @@ struct BssPredictor {
     float *window, *samples, *made, *sum;
     float **spectra;
     BssBins *covariance, *weights; /* [group][track][other track] */
-    uint64_t running, faithful;    /* that the weights are for, and what they tell well */
+    BssVec *untold; /* [group][track]: the amplitude of the rest, against what is told */
+    uint64_t running, faithful; /* that the weights are for, and what they tell well */
 };
 
 static BssBins *row_of(const BssPredictor *p, BssBins *matrices, ptrdiff_t group, int track)
@@ -121,6 +123,7 @@ BssPredictor *bss_predictor_new(BssArena *arena, const BssCoverage *coverage)
                             .sum = BSS_NEW(arena, float, bss_spectrum_floats(size)),
                             .spectra = bss_arena_planes(arena, n, bss_spectrum_floats(size)),
                             .covariance = BSS_NEW(arena, BssBins, (size_t)groups * n * n),
+                            .untold = BSS_NEW(arena, BssVec, (size_t)groups * n),
                             .weights = BSS_NEW(arena, BssBins, (size_t)groups * n * n)};
     if (!p || arena->failed)
         return NULL;
@@ -151,11 +154,9 @@ static BssVec solve(BssPredictor *p, int group, int track)
     i = 0;
     for (uint64_t left = p->running; left; left &= left - 1)
         told = bins_mac(told, weights[i++], own[__builtin_ctzll(left)]);
-    /* The best guess is fainter than the track, and so would a source be that has its tone. */
     BssVec share = told.re / (own[track].re + BSS_TINY);
-    BssVec gain = 1 / vec_sqrt(vec_max(share, vec_all(LEAST_RAISED_SHARE)));
-    for (int k = 0; k < n; k++)
-        weights[k] = bins_scale(weights[k], gain);
+    p->untold[(ptrdiff_t)group * p->channels + track] =
+        vec_sqrt(vec_max(1 - share, vec_all(0)) / vec_max(share, vec_all(LEAST_SHARE)));
     return share;
 }
 
@@ -179,14 +180,30 @@ static void prepare(BssPredictor *p, uint64_t running)
     }
 }
 
+/* The same whenever `seed` is. Their power is 2, as unrelated frames lose half in overlapping. */
+static BssBins random_phases(uint64_t seed)
+{
+    seed = (seed ^ seed >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
+    seed = (seed ^ seed >> 32) * UINT64_C(0x94D049BB133111EB);
+    BssBins phases;
+    for (int lane = 0; lane < BSS_LANES; lane++) {
+        phases.re[lane] = seed >> (63 - 2 * lane) & 1 ? 1 : -1;
+        phases.im[lane] = seed >> (62 - 2 * lane) & 1 ? 1 : -1;
+    }
+    return phases;
+}
+
 /* Fills `made` with a frame of a missing track, from the spectra of the others. */
-static void predict(BssPredictor *p, int track)
+static void predict(BssPredictor *p, int track, int64_t time)
 {
     for (ptrdiff_t g = 0; g < p->groups; g++) {
         const BssBins *weights = row_of(p, p->weights, g, track);
         BssBins sum = {0};
         for (uint64_t left = p->running; left; left &= left - 1)
             sum = bins_mac(sum, bins_conj(*weights++), bins_of(p, g, __builtin_ctzll(left)));
+        ptrdiff_t cell = g * p->channels + track;
+        BssBins phases = random_phases(((uint64_t)time << 20) + cell);
+        sum = bins_mac(sum, sum, bins_scale(phases, p->untold[cell]));
         bins_store(p->sum + g * 2 * BSS_LANES, bins_scale(sum, vec_all(1 / (float)p->size)));
     }
     bss_fft_inverse(p->fft, p->sum, p->made);
@@ -204,7 +221,7 @@ void bss_predictor_fill(BssPredictor *p, int64_t time, float *const *planes, int
         analyse(p, p->coverage, running, time + at);
         for (; missing; missing &= missing - 1) {
             int track = __builtin_ctzll(missing);
-            predict(p, track);
+            predict(p, track, time + at);
             read_frame(p, p->coverage, track, time + at);
             for (int t = bss_max(-at, 0); t < bss_min(p->size, count - at); t++)
                 planes[track][at + t] += p->window[t] * (p->made[t] - p->samples[t]);
