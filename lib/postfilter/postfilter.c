@@ -276,7 +276,9 @@ void bss_postfilter_run(BssPostfilter *p, const float *const *inputs, float *con
     for (int at = 0; at < setup->block; at += f.hop) {
         hurry_if_sudden(p, outputs, mic, start, at);
         if (p->hop == 0) {
-            p->idle = p->depth == 0 && depth_db == 0;
+            /* What comes out before the stream's start is dropped. */
+            bool early = start + at + f.size + p->ahead < 0 && !setup->decider;
+            p->idle = early || (p->depth == 0 && depth_db == 0);
             p->depth = (float)(1 - pow(10, -depth_db / 20));
         }
         p->filtered.end += f.hop;
