@@ -22,15 +22,15 @@ struct BssAdaptiveFilter {
     int block, lead;
     int64_t position; /* of the next block, as the learner counts */
     BssFilterSet *identity, *in_use;
-    bool converged;
+    BssFilterFit fit;
     bool forgetting; /* the identity is next, once a fade allows */
 };
 
-static void use(BssAdaptiveFilter *filter, BssFilterSet *set, bool converged)
+static void use(BssAdaptiveFilter *filter, BssFilterSet *set, BssFilterFit fit)
 {
     bss_filter_set_hasten(set, filter->convolver, filter->lead);
     filter->in_use = set;
-    filter->converged = converged;
+    filter->fit = fit;
     bss_convolver_use(filter->convolver, set);
 }
 
@@ -74,7 +74,7 @@ BssAdaptiveFilter *bss_adaptive_filter_new(const BssCoreSetup *setup, BssLearner
     filter->thread = bss_learner_thread_new(arena, learner, shape->inputs, backlog, filter->queue);
     if (arena->failed)
         return NULL;
-    use(filter, filter->identity, false);
+    use(filter, filter->identity, (BssFilterFit){0});
     return filter;
 }
 
@@ -86,7 +86,7 @@ static bool read_queue(BssAdaptiveFilter *filter, int64_t position)
         bss_filter_queue_release(filter->queue, filter->in_use);
         if (filter->forgetting) {
             filter->forgetting = false;
-            use(filter, filter->identity, false);
+            use(filter, filter->identity, (BssFilterFit){0});
             continue;
         }
         const BssQueuedFilters *next = bss_filter_queue_peek(filter->queue);
@@ -95,7 +95,7 @@ static bool read_queue(BssAdaptiveFilter *filter, int64_t position)
         if (next->generation == filter->chunker.generation) {
             if (next->start > position)
                 return false;
-            use(filter, next->set, next->converged);
+            use(filter, next->set, next->fit);
         }
         bss_filter_queue_pop(filter->queue);
     }
@@ -172,7 +172,8 @@ bool bss_adaptive_filter_load(BssAdaptiveFilter *filter, const BssFilters *saved
     BssFilters fitted = bss_refit(&arena, saved, learner->lead, learner->tail);
     bool done = !arena.failed;
     if (done) {
-        use(filter, bss_filter_queue_preload(filter->queue, &fitted), true);
+        use(filter, bss_filter_queue_preload(filter->queue, &fitted),
+            (BssFilterFit){.converged = true});
         /* A reset before this must not undo it. */
         filter->chunker.generation = 0;
         filter->forgetting = false;
@@ -187,7 +188,7 @@ void bss_adaptive_filter_hasten(BssAdaptiveFilter *filter, int lead)
 {
     filter->lead = lead;
     bss_filter_queue_set_lead(filter->queue, lead);
-    use(filter, filter->in_use, filter->converged);
+    use(filter, filter->in_use, filter->fit);
 }
 
 void bss_adaptive_filter_note_in_step(BssAdaptiveFilter *filter)
@@ -205,7 +206,7 @@ bool bss_adaptive_filter_has_learned(const BssAdaptiveFilter *filter)
     return filter->in_use != filter->identity;
 }
 
-bool bss_adaptive_filter_converged(const BssAdaptiveFilter *filter)
+const BssFilterFit *bss_adaptive_filter_fit(const BssAdaptiveFilter *filter)
 {
-    return filter->converged;
+    return &filter->fit;
 }

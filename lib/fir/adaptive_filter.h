@@ -37,4 +37,4 @@ void bss_adaptive_filter_note_in_step(BssAdaptiveFilter *filter);
 
 const BssFilters *bss_adaptive_filter_in_use(const BssAdaptiveFilter *filter);
 bool bss_adaptive_filter_has_learned(const BssAdaptiveFilter *filter); /* or loaded */
-bool bss_adaptive_filter_converged(const BssAdaptiveFilter *filter);
+const BssFilterFit *bss_adaptive_filter_fit(const BssAdaptiveFilter *filter);

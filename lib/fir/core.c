@@ -3,6 +3,7 @@
 #include "core.h"
 #include "adaptive_filter.h"
 #include "dsp/sizes.h"
+#include "leak_tracker.h"
 #include "postfilter/framing.h"
 #include "postfilter/postfilter.h"
 #include "relay.h"
@@ -13,8 +14,8 @@
 static const double BLOCK_SHARE = 1.0 / 6;
 static const double LONGEST_BLOCK_MS = 128;
 /* With a block and a learn-ahead as long as these, the stream is in no hurry. Some of the
- * learn-ahead then goes to longer blocks, which cost less CPU and take new filters later, and to a
- * relay. */
+ * learn-ahead then goes to longer blocks, which cost less CPU and take new filters later, to the
+ * leak tracker and to a relay. */
 static const double UNHURRIED_FROM_BLOCK_MS = 60, UNHURRIED_FROM_AHEAD_MS = 8000;
 enum { UNHURRIED_HOPS = 8 }; /* of the post-filter's, in such a block */
 static const double FADE_MS = 32;
@@ -41,6 +42,7 @@ typedef struct {
     const BssSettings *settings;
     BssSteady steady;
     BssAdaptiveFilter *adaptive;
+    BssLeakTracker *tracker;                /* or NULL */
     BssPostfilter *postfilter;              /* the one in use, */
     BssPostfilter *postfilters[BSS_HASTES]; /* of one for each haste */
     BssRelay *relay;                        /* or NULL */
@@ -66,21 +68,23 @@ static double depth_db(Fir *fir, const BssFilters *in_use)
                                                                       : controls->suppression_db;
 }
 
-/* Runs the post-filter, and puts back what is steady. */
+/* Runs what follows the filters, and puts back what is steady. */
 static void finish(Fir *fir, const BssFilters *in_use, const float *const *in, float *const *out,
                    float *const *activity, bool lost)
 {
     BssCore *core = &fir->core;
     memcpy(core->mic, in_use->mic, in_use->outputs * sizeof *core->mic);
     if (fir->relay && core->priming <= 0) {
-        bss_steady_restore(&fir->steady, in_use, bss_relay_addend(fir->relay));
-        bss_relay_run(fir->relay,
-                      &(BssRelayBlock){in, out, activity, core->mic, depth_db(fir, in_use), lost});
+        double depth = depth_db(fir, in_use);
+        bss_leak_tracker_run(fir->tracker, out, core->mic, bss_adaptive_filter_fit(fir->adaptive),
+                             depth > 0);
+        bss_steady_restore(&fir->steady, in_use, core->mic, bss_relay_addend(fir->relay));
+        bss_relay_run(fir->relay, &(BssRelayBlock){in, out, activity, core->mic, depth, lost});
         return;
     }
     if (fir->postfilter && core->priming <= 0)
         bss_postfilter_run(fir->postfilter, in, out, activity, in_use->mic, depth_db(fir, in_use));
-    bss_steady_restore(&fir->steady, in_use, out);
+    bss_steady_restore(&fir->steady, in_use, in_use->mic, out);
 }
 
 static void filter(BssCore *core, const float *const *inputs, float *const *outputs, int frames)
@@ -109,7 +113,7 @@ static void filter(BssCore *core, const float *const *inputs, float *const *outp
             bss_steady_restart(&fir->steady);
         core->priming -= core->block;
     }
-    core->converged = bss_adaptive_filter_converged(fir->adaptive);
+    core->converged = bss_adaptive_filter_fit(fir->adaptive)->converged;
 }
 
 static void hear(BssCore *core, const float *const *inputs, int frames)
@@ -128,8 +132,10 @@ static void restart(BssCore *core)
     Fir *fir = (Fir *)core;
     bss_steady_restart(&fir->steady);
     bss_adaptive_filter_restart(fir->adaptive);
-    if (fir->relay)
+    if (fir->relay) {
+        bss_leak_tracker_restart(fir->tracker);
         bss_relay_restart(fir->relay);
+    }
     if (fir->postfilter)
         bss_postfilter_restart(fir->postfilter);
 }
@@ -188,7 +194,8 @@ static BssLearner *open_learner(const BssCoreSetup *setup, int lead)
 }
 
 typedef struct {
-    int block, late, relayed, lead; /* frames; `late` is the post-filter's lag */
+    int block, lead;            /* frames */
+    int tracked, late, relayed; /* the lags of the leak tracker, the post-filter and the relay */
 } Timing;
 
 static Timing timing_of(const BssCoreSetup *setup, bool tight)
@@ -205,8 +212,8 @@ static Timing timing_of(const BssCoreSetup *setup, bool tight)
     int relayed = unhurried ? BSS_RELAY_BLOCKS * block : 0;
     int late = postfiltered ? bss_postfilter_lag(rate, block) : 0;
     int lead = latency - block - late - relayed;
-    return (Timing){block, late, relayed,
-                    tight ? bss_min(lead, bss_frames(TIGHT_LEAD_MS, rate)) : lead};
+    return (Timing){block, tight ? bss_min(lead, bss_frames(TIGHT_LEAD_MS, rate)) : lead,
+                    unhurried ? BSS_LEAK_BLOCKS * block : 0, late, relayed};
 }
 
 static void set_spares(BssCore *core, const BssCoreSetup *setup, int lead)
@@ -237,11 +244,14 @@ BssCore *bss_fir_open(const BssCoreSetup *setup)
         settings->channels, settings->sources, block,
         learner->lead,      learner->tail,     bss_frames(FADE_MS, settings->rate),
         learner->treble};
-    rest.ahead =
-        setup->usual ? setup->usual->ahead : setup->ahead - bss_max(learner->lead - timing.lead, 0);
+    /* What the post-filter's outputs trail its inputs by. */
+    int trail = learner->lead + timing.tracked;
+    rest.ahead = setup->usual
+                     ? setup->usual->ahead
+                     : setup->ahead - bss_max(learner->lead - timing.lead, 0) - timing.tracked;
     fir->core = (BssCore){.ops = &ops,
                           .block = block,
-                          .lag = learner->lead + timing.late + timing.relayed,
+                          .lag = trail + timing.late + timing.relayed,
                           .ahead = rest.ahead,
                           .history = learner->chunk,
                           .longest = learner->lead + learner->tail};
@@ -252,16 +262,16 @@ BssCore *bss_fir_open(const BssCoreSetup *setup)
         set_spares(&fir->core, setup, learner->lead);
     fir->proof = bss_max(bss_frames(PROOF_MS, settings->rate) - setup->ahead, 0);
     fir->steady = bss_steady_new(setup->arena, settings->rate, settings->channels, block,
-                                 learner->lead + timing.late);
+                                 trail + timing.late);
     fir->adaptive = bss_adaptive_filter_new(&rest, learner, &shape);
     BssPostfilterSetup after = {.rate = settings->rate,
                                 .inputs = settings->channels,
                                 .outputs = settings->sources,
                                 .block = block,
-                                .lead = learner->lead};
+                                .lead = trail};
     fir->understudy = bss_understudy_new(setup->arena, &after);
     for (int haste = 0; haste < (setup->hastens && !fir->tight ? BSS_HASTES : 1); haste++) {
-        after.lead = learner->lead - fir->core.spare[haste];
+        after.lead = trail - fir->core.spare[haste];
         fir->postfilters[haste] = postfiltered ? bss_postfilter_new(setup->arena, &after) : NULL;
     }
     if (postfiltered) {
@@ -269,8 +279,10 @@ BssCore *bss_fir_open(const BssCoreSetup *setup)
         fir->core.activity =
             bss_arena_planes(setup->arena, settings->sources, bss_max(BSS_PIECE, block));
     }
-    if (timing.relayed)
+    if (timing.relayed) {
+        fir->tracker = bss_leak_tracker_new(setup->arena, settings->rate, settings->sources, block);
         fir->relay = bss_relay_new(setup->arena, fir->postfilter, &after,
                                    settings->threads > 1 && !settings->live);
+    }
     return setup->arena->failed ? NULL : &fir->core;
 }

@@ -8,13 +8,14 @@
 #include <stdint.h>
 
 #include "convolver.h"
+#include "fit.h"
 
 typedef struct BssFilterQueue BssFilterQueue;
 
 typedef struct {
     int64_t start;
     unsigned generation; /* how many resets came before the audio that it was learned from */
-    bool converged;
+    BssFilterFit fit;
     BssFilterSet *set; /* given by the queue */
 } BssQueuedFilters;
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core.h"
+#include "fit.h"
 
 /* Positions count frames since the demixer was made. */
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct BssFilterSink {
     /* Copies `filters`, to be faded in at position `start` or as soon after it as can be. Waits
      * while earlier filters are still queued. */
     void (*post)(struct BssFilterSink *sink, const BssFilters *filters, int64_t start,
-                 bool converged);
+                 BssFilterFit fit);
 } BssFilterSink;
 
 typedef struct BssLearner BssLearner;

@@ -31,7 +31,7 @@ static const BssLesson *current(const BssLearnerThread *thread)
     return &thread->lessons[thread->finished % thread->backlog];
 }
 
-static void post(BssFilterSink *sink, const BssFilters *filters, int64_t start, bool converged)
+static void post(BssFilterSink *sink, const BssFilters *filters, int64_t start, BssFilterFit fit)
 {
     BssLearnerThread *thread = (BssLearnerThread *)sink;
     const BssLesson *lesson = current(thread);
@@ -45,7 +45,7 @@ static void post(BssFilterSink *sink, const BssFilters *filters, int64_t start, 
         return;
     BssQueuedFilters entry = {.start = start > lesson->due ? start : lesson->due,
                               .generation = lesson->generation,
-                              .converged = converged};
+                              .fit = fit};
     bss_filter_queue_push(thread->queue, entry, filters);
     sem_post(&thread->progress);
 }

@@ -5,6 +5,7 @@ lib_sources += files(
   'convolver.c',
   'core.c',
   'filter_queue.c',
+  'leak_tracker.c',
   'learner_thread.c',
   'refit.c',
   'relay.c',
@@ -12,4 +13,4 @@ lib_sources += files(
   'steady.c',
   'understudy.c',
 )
-kernel_sources += files('kernels.c')
+kernel_sources += files('kernels.c', 'leak_kernels.c')

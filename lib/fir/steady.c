@@ -47,15 +47,16 @@ void bss_steady_restart(BssSteady *s)
         bss_hum_restart(&s->hum[i]);
 }
 
-void bss_steady_restore(BssSteady *s, const BssFilters *filters, float *const *outputs)
+void bss_steady_restore(BssSteady *s, const BssFilters *filters, const int *mic,
+                        float *const *outputs)
 {
     for (int i = 0; i < s->channels; i++) {
         const float *taken =
             bss_ring_view(&s->taken, i, s->taken.end - s->block - s->lag, s->scratch, s->block);
         for (int k = 0; k < filters->outputs; k++) {
             float *route = &s->routes[k][i];
-            float goal = filters->length == 1 ? *bss_filters_at(filters, k, i)
-                                              : (float)(i == filters->mic[k]);
+            float goal =
+                filters->length == 1 ? *bss_filters_at(filters, k, i) : (float)(i == mic[k]);
             bool arrived = s->taken.end <= s->lag + s->block || fabsf(goal - *route) < 1e-4F;
             *route = arrived ? goal : *route + s->glide * (goal - *route);
             if (*route != 0)

@@ -28,6 +28,7 @@ const float *const *bss_steady_remove(BssSteady *steady, const float *const *inp
 
 void bss_steady_restart(BssSteady *steady);
 
-/* Gives a block of outputs, which is `lag` frames behind, their microphones' share back. A plain
- * matrix holds down to 0 Hz, and so separates that too. */
-void bss_steady_restore(BssSteady *steady, const BssFilters *filters, float *const *outputs);
+/* Gives a block of outputs, which is `lag` frames behind, the share of each one's `mic` back. A
+ * plain matrix holds down to 0 Hz, and so separates that too. */
+void bss_steady_restore(BssSteady *steady, const BssFilters *filters, const int *mic,
+                        float *const *outputs);

@@ -128,7 +128,7 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sin
         bss_copy(bss_filters_at(&mdp->posted, o, 0), bss_filters_at(&rule->w, mdp->mic[o], 0),
                  (ptrdiff_t)rule->w.inputs * rule->w.length);
     judge_change(mdp);
-    sink->post(sink, &mdp->posted, BSS_AT_ONCE, mdp->converged);
+    sink->post(sink, &mdp->posted, BSS_AT_ONCE, (BssFilterFit){.converged = mdp->converged});
 }
 
 static void warm_start(BssLearner *learner, const BssFilters *filters)

@@ -33,7 +33,7 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sin
     rig->breaks += !chunk->follows;
     float tap = rig->diverges ? NAN : (float)rig->chunks + 2;
     rig->chunks++;
-    sink->post(sink, &(BssFilters){1, 1, 1, 0, &tap, NULL}, BSS_AT_ONCE, false);
+    sink->post(sink, &(BssFilters){1, 1, 1, 0, &tap, NULL}, BSS_AT_ONCE, (BssFilterFit){0});
 }
 
 static void forget(BssLearner *learner)

@@ -320,14 +320,14 @@ typedef struct {
     } posts[200];
 } Rig;
 
-static void note(BssFilterSink *sink, const BssFilters *filters, int64_t start, bool converged)
+static void note(BssFilterSink *sink, const BssFilters *filters, int64_t start, BssFilterFit fit)
 {
     Rig *rig = (Rig *)sink;
     (void)filters;
     g_assert_cmpint(rig->count, <, G_N_ELEMENTS(rig->posts));
     rig->posts[rig->count].start = start;
     rig->posts[rig->count].heard = rig->heard;
-    rig->posts[rig->count++].converged = converged;
+    rig->posts[rig->count++].converged = fit.converged;
 }
 
 static Rig *rig_new(int ahead)

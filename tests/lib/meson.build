@@ -7,6 +7,7 @@ names = [
   'iva_control',
   'iva_estimate',
   'kernels',
+  'leak_tracker',
   'postfilter',
   'quality',
   'rates',
@@ -31,7 +32,7 @@ foreach name : names
     test('lib-threads-' + name, program, suite: 'threads',
       args: ['--tap', '-p', '/threads'], protocol: 'tap', timeout: 600,
       depends: scenes)
-  elif name in ['easi', 'iva_estimate', 'kernels', 'postfilter']
+  elif name in ['easi', 'iva_estimate', 'kernels', 'leak_tracker', 'postfilter']
     test('lib-' + name + '-portable', program, suite: 'lib', env: {'BSSDEMIX_PORTABLE': '1'},
       kwargs: tap)
   endif

@@ -56,7 +56,7 @@ static void test_dc_goes_round_the_filters(void)
     for (int block = 0; block < 10; block++) {
         memcpy(output, *bss_steady_remove(&steady, &(const float *){input}, 0), sizeof output);
         assert_near(output[7], 0.1, 1e-5);
-        bss_steady_restore(&steady, &filters, &(float *){output});
+        bss_steady_restore(&steady, &filters, filters.mic, &(float *){output});
         assert_near(output[7], 0.4, 1e-5);
     }
 }

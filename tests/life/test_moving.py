@@ -28,6 +28,12 @@ def test_conversation(layout, talkers, seconds, rate):
         assert kept_db(take, outputs, 0) >= -2 and got.kept >= -6, mode
 
 
+def test_a_recording_follows_heads_while_two_speak():
+    """The best fixed filters and the network alone give 17.7 dB here."""
+    take = draw("lapel", 3, 50, 50)
+    assert judge(take, through_element(take.mixture, 16000, *MODES["recording"])).overlap >= 18.5
+
+
 def test_from_the_first_word():
     for seed in range(3):
         take = draw("desk", 2, 4, seed, turns=[Turn(0, 0.5, 1.5, 0), Turn(1, 2.3, 1.5, 0)])

@@ -416,6 +416,17 @@ bool bss_knowledge_converged(const BssKnowledge *k)
     return known_for_long(k) && k->change < bss_power_ratio(CONVERGED_CHANGE_DB);
 }
 
+BssFilterFit bss_knowledge_fit(const BssKnowledge *k, int end)
+{
+    BssOutputView view = view_of(k);
+    float misfit = k->estimate.instantaneous ? 0 : bss_leakage_mean(&view, end);
+    BssFilterFit fit = {.converged = bss_knowledge_converged(k),
+                        .restless = misfit > RESTLESS_MISFIT};
+    bss_copy(fit.gains, k->store.gains, k->geometry.mics);
+    bss_trace(k->seconds, "iva: their mean misfit is %.3f", misfit);
+    return fit;
+}
+
 const BssEffort *bss_effort_for(BssReason reason)
 {
     return reason == BSS_MORE_SOUND    ? &THOROUGH_EFFORT

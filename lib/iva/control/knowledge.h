@@ -78,5 +78,8 @@ bool bss_knowledge_has_heard_all(const BssKnowledge *knowledge);
 /* Whether the filters have stopped changing much. */
 bool bss_knowledge_converged(const BssKnowledge *knowledge);
 
+/* Of filters from the sound before place `end`. */
+BssFilterFit bss_knowledge_fit(const BssKnowledge *knowledge, int end);
+
 /* What an update for this reason may cost. */
 const BssEffort *bss_effort_for(BssReason reason);

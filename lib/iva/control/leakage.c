@@ -41,8 +41,8 @@ static int onset(const float *explained, int frames, float typical)
 }
 
 /* Sets the misfit of each row that is `judged`, and how much its recent leak explains of each
- * frame. The last of the `places` are the recent ones. */
-static void judge(const BssOutputView *view, BssPlaces places, BssLeakage *leakage,
+ * frame, in the bands from `first_band` on. The last of the `places` are the recent ones. */
+static void judge(const BssOutputView *view, int first_band, BssPlaces places, BssLeakage *leakage,
                   float explained[][MOST_FRAMES])
 {
     const BssAssignment *assignment = view->assignment;
@@ -52,7 +52,7 @@ static void judge(const BssOutputView *view, BssPlaces places, BssLeakage *leaka
     for (int band = 0; band < BANDS; band++) {
         float sums[BSS_MOST_ROWS] = {0};
         BSS_BEST(bss_leakage_kernels)
-            ->judge_band(view, FIRST_BAND + band, places, leakage->judged, sums, explained);
+            ->judge_band(view, first_band + band, places, leakage->judged, sums, explained);
         for (int j = 0; j < n; j++)
             misfits[j][band] = sums[j] / others;
     }
@@ -65,27 +65,49 @@ static void judge(const BssOutputView *view, BssPlaces places, BssLeakage *leaka
     }
 }
 
-/* Adds the newest `count` places to the `older` ones. */
-static BssPlaces add_newest(const BssFrameStore *store, int count, int *places, int older)
+/* Adds the `count` places before `end` to the `older` ones. */
+static BssPlaces add_latest(int end, int count, int *places, int older)
 {
     for (int t = 0; t < count; t++)
-        places[older + t] = store->count - count + t;
+        places[older + t] = end - count + t;
     return (BssPlaces){places, older + count};
+}
+
+/* As if the frames ended at place `end`. */
+static BssLeakage leakage_before(const BssOutputView *view, int first_band, int end)
+{
+    BssLeakage leakage = {0};
+    if (end < BSS_RECENT)
+        return leakage;
+    float explained[BSS_MOST_ROWS][MOST_FRAMES] = {0};
+    int places[BSS_RECENT];
+    BssEvidence evidence = bss_activity_evidence(view->store, end - BSS_RECENT, end);
+    for (int j = 0; j < view->assignment->mics; j++)
+        leakage.judged[j] = evidence.hops[j] > JUDGED;
+    judge(view, first_band, add_latest(end, BSS_RECENT, places, 0), &leakage, explained);
+    return leakage;
 }
 
 BssLeakage bss_leakage(const BssOutputView *view)
 {
-    const BssFrameStore *store = view->store;
-    BssLeakage leakage = {0};
-    if (store->count < BSS_RECENT)
-        return leakage;
-    float explained[BSS_MOST_ROWS][MOST_FRAMES] = {0};
-    int places[BSS_RECENT];
-    BssEvidence evidence = bss_activity_evidence(store, store->count - BSS_RECENT, store->count);
-    for (int j = 0; j < store->geometry.mics; j++)
-        leakage.judged[j] = evidence.hops[j] > JUDGED;
-    judge(view, add_newest(store, BSS_RECENT, places, 0), &leakage, explained);
-    return leakage;
+    return leakage_before(view, FIRST_BAND, view->store->count);
+}
+
+float bss_leakage_mean(const BssOutputView *view, int end)
+{
+    const BssAssignment *assignment = view->assignment;
+    int first_band = bss_min(BSS_BANDS(RESTLESS_LOW_HZ), view->store->geometry.bands - BANDS);
+    int step = bss_max(end / RESTLESS_SAMPLES, BSS_RECENT);
+    float sum = 0;
+    int count = 0;
+    for (int place = end; place > 0; place -= step) {
+        BssLeakage leakage = leakage_before(view, first_band, place);
+        for (int o = 0; o < assignment->outputs; o++) {
+            sum += leakage.misfit[assignment->row[o]];
+            count += leakage.judged[assignment->row[o]];
+        }
+    }
+    return sum / (float)bss_max(count, 1);
 }
 
 int bss_leakage_onset(const BssOutputView *view, int row)
@@ -96,7 +118,7 @@ int bss_leakage_onset(const BssOutputView *view, int row)
     int frames = bss_min(MOST_FRAMES, store->count);
     BssLeakage leakage = {0};
     leakage.judged[row] = true;
-    judge(view, add_newest(store, frames, places, 0), &leakage, explained);
+    judge(view, FIRST_BAND, add_latest(store->count, frames, places, 0), &leakage, explained);
     return store->count - frames + onset(explained[row], frames, leakage.misfit[row]);
 }
 
@@ -112,7 +134,8 @@ float bss_leakage_agreement(const BssOutputView *view, int row, int end)
             places[older++] = place;
     BssLeakage leakage = {0};
     leakage.judged[row] = true;
-    judge(view, add_newest(store, BSS_RECENT, places, older), &leakage, explained);
+    judge(view, FIRST_BAND, add_latest(store->count, BSS_RECENT, places, older), &leakage,
+          explained);
     return store->kernels->sum(explained[row], older) / (float)bss_max(older, 1);
 }
 
@@ -120,7 +143,7 @@ float bss_leakage_uncancelled(const BssOutputView *view, int row)
 {
     const BssAssignment *assignment = view->assignment;
     int at[BSS_RECENT];
-    BssPlaces places = add_newest(view->store, BSS_RECENT, at, 0);
+    BssPlaces places = add_latest(view->store->count, BSS_RECENT, at, 0);
     float shares[BSS_MOST_ROWS][BANDS];
     for (int band = 0; band < BANDS; band++) {
         float of_band[BSS_MOST_ROWS];

@@ -23,6 +23,10 @@ typedef struct {
 
 BssLeakage bss_leakage(const BssOutputView *view);
 
+/* The mean misfit of the outputs' sources in the treble, at moments spread over the places before
+ * `end`. */
+float bss_leakage_mean(const BssOutputView *view, int end);
+
 /* The place from which on a source has leaked as it does now. */
 int bss_leakage_onset(const BssOutputView *view, int row);
 

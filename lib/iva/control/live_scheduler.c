@@ -19,11 +19,11 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sin
     if (!k->warm_start.held) {
         filters = bss_knowledge_filters(k, effort, k->store.count);
         /* After any other update, a thorough one has yet to change them. */
-        sink->post(sink, &filters, BSS_AT_ONCE,
-                   news.reason == BSS_MORE_SOUND && bss_knowledge_converged(k));
+        bool converged = news.reason == BSS_MORE_SOUND && bss_knowledge_converged(k);
+        sink->post(sink, &filters, BSS_AT_ONCE, (BssFilterFit){.converged = converged});
     } else if (news.reason == BSS_MORE_SOUND &&
                bss_knowledge_correct_warm_start(k, effort, &filters)) {
-        sink->post(sink, &filters, BSS_AT_ONCE, true);
+        sink->post(sink, &filters, BSS_AT_ONCE, (BssFilterFit){.converged = true});
     }
 }
 

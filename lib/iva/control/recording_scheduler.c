@@ -20,7 +20,7 @@ static void decide(Recording *r, BssFilterSink *sink, int end, int64_t until)
         BssFilters filters = bss_knowledge_filters(k, &RECORDING_EFFORT, end);
         bss_trace(k->seconds, "iva: they are for the output from %.3f s on",
                   (double)r->decided / k->settings->rate);
-        sink->post(sink, &filters, r->decided, bss_knowledge_converged(k));
+        sink->post(sink, &filters, r->decided, bss_knowledge_fit(k, end));
         r->unsolved = *abandoned;
         k->firmness = r->unsolved ? k->firmness : BSS_ORDER_SETTLED;
     }
