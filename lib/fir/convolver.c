@@ -36,9 +36,14 @@ typedef struct {
     int first, count;
 } Partitions;
 
+/* How a level cuts the taps into partitions. */
 typedef struct {
     int size, offset, partitions, groups;
     BssFft *fft;
+} Cut;
+
+typedef struct {
+    Cut cut;
     float **gathered, **window; /* input so far, and the last two whole partitions of it */
     BssBins *history;           /* [group][partition][input], a ring with `newest` first */
     int newest, filled;
@@ -62,11 +67,6 @@ struct BssConvolver {
     float *samples, *shares;
 };
 
-typedef struct {
-    int size, offset, partitions, groups;
-    BssFft *fft;
-} Cut;
-
 struct BssPartitioner {
     BssConvolverShape shape;
     Cut levels[MOST_LEVELS];
@@ -88,17 +88,17 @@ struct BssFilterSet {
 
 static void open_level(Level *level, BssArena *arena, const BssConvolverShape *shape)
 {
-    size_t size = level->size;
-    level->groups = bss_groups(2 * level->size);
-    level->fade = bss_round_up(shape->fade, level->size);
-    level->fft = bss_fft_new(arena, 2 * level->size);
+    size_t size = level->cut.size;
+    level->cut.groups = bss_groups(2 * level->cut.size);
+    level->fade = bss_round_up(shape->fade, level->cut.size);
+    level->cut.fft = bss_fft_new(arena, 2 * level->cut.size);
     level->gathered = bss_arena_planes(arena, shape->inputs, size);
     level->window = bss_arena_planes(arena, shape->inputs, 2 * size);
     level->history =
-        BSS_NEW(arena, BssBins, (size_t)level->groups * level->partitions * shape->inputs);
+        BSS_NEW(arena, BssBins, (size_t)level->cut.groups * level->cut.partitions * shape->inputs);
     for (int s = 0; s < 2; s++)
-        level->sums[s] = BSS_NEW(arena, BssBins, (size_t)level->groups * shape->outputs);
-    level->later = BSS_NEW(arena, BssBins, (size_t)level->groups * shape->outputs);
+        level->sums[s] = BSS_NEW(arena, BssBins, (size_t)level->cut.groups * shape->outputs);
+    level->later = BSS_NEW(arena, BssBins, (size_t)level->cut.groups * shape->outputs);
     level->making = bss_arena_planes(arena, shape->outputs, size);
     level->ready = bss_arena_planes(arena, shape->outputs, size);
 }
@@ -106,9 +106,9 @@ static void open_level(Level *level, BssArena *arena, const BssConvolverShape *s
 /* Whether to leave most of the partitions that are still `needed` to a level of larger ones. */
 static bool grows(const BssConvolverShape *shape, const Level *level, int needed)
 {
-    int rest = needed - level->partitions;
+    int rest = needed - level->cut.partitions;
     int saved = (rest - bss_divide_up(rest, GROWTH)) * shape->inputs * shape->outputs;
-    return needed > MOST_PARTITIONS || (GROWTH * level->size <= MOST_FADES * shape->fade &&
+    return needed > MOST_PARTITIONS || (GROWTH * level->cut.size <= MOST_FADES * shape->fade &&
                                         saved > FFT_COST * (shape->inputs + shape->outputs));
 }
 
@@ -124,13 +124,14 @@ BssConvolver *bss_convolver_new(BssArena *arena, const BssConvolverShape *shape)
     for (int offset = 0;; size *= GROWTH) {
         Level *level = &convolver->levels[convolver->level_count++];
         int needed = bss_divide_up(length - offset, size);
-        *level = (Level){.size = size, .offset = offset, .partitions = 2 * GROWTH - offset / size};
+        *level = (Level){
+            .cut = {.size = size, .offset = offset, .partitions = 2 * GROWTH - offset / size}};
         bool last = !grows(shape, level, needed) || convolver->level_count == MOST_LEVELS;
-        level->partitions = last ? needed : level->partitions;
+        level->cut.partitions = last ? needed : level->cut.partitions;
         open_level(level, arena, shape);
         if (last)
             break;
-        offset += level->partitions * size;
+        offset += level->cut.partitions * size;
     }
     convolver->samples = BSS_NEW(arena, float, 2 * (size_t)size);
     convolver->shares = BSS_NEW(arena, float, size);
@@ -147,7 +148,8 @@ BssFilterSet *bss_filter_set_new(BssArena *arena, const BssConvolver *convolver)
     set->filters.taps = BSS_NEW(arena, float, (pairs * (shape->lead + shape->tail)));
     for (int l = 0; l < convolver->level_count; l++) {
         const Level *level = &convolver->levels[l];
-        set->levels[l].spectra = BSS_NEW(arena, BssBins, pairs * level->groups * level->partitions);
+        set->levels[l].spectra =
+            BSS_NEW(arena, BssBins, pairs * level->cut.groups * level->cut.partitions);
     }
     return arena->failed ? NULL : set;
 }
@@ -160,11 +162,11 @@ BssPartitioner *bss_partitioner_new(BssArena *arena, const BssConvolver *convolv
     partitioner->shape = convolver->shape;
     partitioner->level_count = convolver->level_count;
     for (int l = 0; l < convolver->level_count; l++) {
-        const Level *level = &convolver->levels[l];
-        partitioner->levels[l] = (Cut){level->size, level->offset, level->partitions, level->groups,
-                                       bss_fft_new(arena, 2 * level->size)};
+        Cut *cut = &partitioner->levels[l];
+        *cut = convolver->levels[l].cut;
+        cut->fft = bss_fft_new(arena, 2 * cut->size);
     }
-    int largest = convolver->levels[convolver->level_count - 1].size;
+    int largest = convolver->levels[convolver->level_count - 1].cut.size;
     partitioner->samples = BSS_NEW(arena, float, 2 * (size_t)largest);
     return arena->failed ? NULL : partitioner;
 }
@@ -265,17 +267,10 @@ void bss_filter_set_fill(BssFilterSet *set, BssPartitioner *partitioner, const B
     }
 }
 
-static Cut cut_of(const Level *level)
-{
-    return (Cut){level->size, level->offset, level->partitions, level->groups, level->fft};
-}
-
 static void lay_out_all(BssFilterSet *set, const BssConvolver *convolver)
 {
-    for (int l = 0; l < convolver->level_count; l++) {
-        Cut level = cut_of(&convolver->levels[l]);
-        lay_out(set, l, &level, convolver->shape.treble);
-    }
+    for (int l = 0; l < convolver->level_count; l++)
+        lay_out(set, l, &convolver->levels[l].cut, convolver->shape.treble);
 }
 
 void bss_filter_set_take(BssFilterSet *set, const BssConvolver *convolver,
@@ -303,9 +298,8 @@ void bss_convolver_use(BssConvolver *convolver, BssFilterSet *set)
 {
     convolver->set = set;
     for (int l = 0; l < convolver->level_count; l++) {
-        Cut level = cut_of(&convolver->levels[l]);
         if (convolver->started) {
-            make_spectra(set, l, &level, convolver->samples, INT_MAX);
+            make_spectra(set, l, &convolver->levels[l].cut, convolver->samples, INT_MAX);
         } else {
             convolver->levels[l].sets[0] = set;
             convolver->levels[l].sets[1] = NULL;
@@ -328,9 +322,9 @@ void bss_convolver_restart(BssConvolver *convolver)
         level->step = level->filled = level->half = 0;
         level->foreseeing = false;
         for (int i = 0; i < convolver->shape.inputs; i++)
-            bss_zero(level->window[i], 2 * level->size);
+            bss_zero(level->window[i], 2 * level->cut.size);
         for (int o = 0; o < convolver->shape.outputs; o++)
-            bss_zero(level->ready[o], level->size);
+            bss_zero(level->ready[o], level->cut.size);
     }
     convolver->started = false;
     bss_convolver_use(convolver, convolver->set);
@@ -347,8 +341,8 @@ static void multiply_groups(const BssConvolver *convolver, int l, int s, Partiti
     BssTerms all = {inputs,
                     outputs,
                     bss_clamp(level->filled - used.first, 0, used.count),
-                    level->partitions,
-                    (level->newest + used.first) % level->partitions,
+                    level->cut.partitions,
+                    (level->newest + used.first) % level->cut.partitions,
                     0};
     ptrdiff_t cells = (ptrdiff_t)taps.count * inputs * outputs; /* in a group */
     ptrdiff_t skipped = (ptrdiff_t)(used.first - taps.first) * inputs * outputs;
@@ -358,8 +352,8 @@ static void multiply_groups(const BssConvolver *convolver, int l, int s, Partiti
         BssBins *sums = level->sums[s] + g * outputs;
         BssBins *later = level->later + g * outputs;
         const BssBins *filters = set->levels[l].spectra + g * cells + skipped;
-        all.next = rest.next = g + 2 < level->groups ? 2 * cells : 0;
-        const BssBins *history = level->history + g * level->partitions * inputs;
+        all.next = rest.next = g + 2 < level->cut.groups ? 2 * cells : 0;
+        const BssBins *history = level->history + g * level->cut.partitions * inputs;
         bool its_turn = g % 2 == level->half;
         if (its_turn && level->foreseeing)
             convolver->kernels->foresee(&all, filters, history, sums, later);
@@ -384,22 +378,22 @@ static const float *synthesise(BssConvolver *convolver, const Level *level, int 
 {
     const BssBins *sums = level->sums[s] + output;
     ptrdiff_t stride = convolver->shape.outputs;
-    bss_fft_from_bins(level->fft, sums, stride, sums[(level->groups - 1) * stride].re[0],
-                      convolver->samples, level->size);
-    return convolver->samples + level->size;
+    bss_fft_from_bins(level->cut.fft, sums, stride, sums[(level->cut.groups - 1) * stride].re[0],
+                      convolver->samples, level->cut.size);
+    return convolver->samples + level->cut.size;
 }
 
 static void finish_output(BssConvolver *convolver, Level *level, int output)
 {
-    bss_copy(level->making[output], synthesise(convolver, level, 0, output), level->size);
+    bss_copy(level->making[output], synthesise(convolver, level, 0, output), level->cut.size);
     if (!level->sets[1])
         return;
     float *shares = convolver->shares;
     float slope = 1 / (float)level->fade;
-    for (int t = 0; t < level->size; t++)
+    for (int t = 0; t < level->cut.size; t++)
         shares[t] = (float)(level->faded + t) * slope;
     bss_pass_fade(level->making[output], synthesise(convolver, level, 1, output), shares,
-                  level->size);
+                  level->cut.size);
 }
 
 /* After a restart, a partition meets no sound until the history reaches it. So those that a
@@ -408,11 +402,10 @@ static void make_due_spectra(BssConvolver *convolver, int l)
 {
     const Level *level = &convolver->levels[l];
     int pairs = convolver->shape.inputs * convolver->shape.outputs;
-    int steps = level->size / convolver->shape.block;
-    Cut cut = cut_of(level);
+    int steps = level->cut.size / convolver->shape.block;
     for (int s = 0; s < 2 && level->sets[s]; s++) {
         int whole = level->filled - 1 - level->sets[s]->levels[l].taps.first;
-        make_spectra(level->sets[s], l, &cut, convolver->samples,
+        make_spectra(level->sets[s], l, &level->cut, convolver->samples,
                      whole * pairs + (level->step + 1) * pairs / steps);
     }
 }
@@ -422,19 +415,19 @@ static void work(BssConvolver *convolver, int l)
 {
     Level *level = &convolver->levels[l];
     int inputs = convolver->shape.inputs;
-    int steps = level->size / convolver->shape.block;
+    int steps = level->cut.size / convolver->shape.block;
     int slices = l ? 4 * bss_max(steps, inputs) : 1;
     int tasks = inputs + slices + convolver->shape.outputs;
     if (level->step == 0) {
-        level->newest = (level->newest + level->partitions - 1) % level->partitions;
-        level->filled = bss_min(level->filled + 1, level->partitions);
+        level->newest = (level->newest + level->cut.partitions - 1) % level->cut.partitions;
+        level->filled = bss_min(level->filled + 1, level->cut.partitions);
         if (level->sets[0] != convolver->set) {
             level->sets[1] = level->sets[0];
             level->sets[0] = convolver->set;
             level->faded = 0;
         }
         level->foreseen = level->foreseeing && !level->sets[1];
-        level->foreseeing = level->filled == level->partitions && !level->sets[1] &&
+        level->foreseeing = level->filled == level->cut.partitions && !level->sets[1] &&
                             convolver->set->levels[l].made == spectra_in(convolver->set, l);
         level->half = !level->half;
     }
@@ -442,13 +435,13 @@ static void work(BssConvolver *convolver, int l)
     for (int task = level->step * tasks / steps; task < (level->step + 1) * tasks / steps; task++) {
         int64_t slice = task - inputs;
         if (slice < 0) {
-            analyse(level->fft, level->window[task],
+            analyse(level->cut.fft, level->window[task],
                     level->history + (ptrdiff_t)level->newest * inputs + task,
-                    (ptrdiff_t)level->partitions * inputs, level->groups);
+                    (ptrdiff_t)level->cut.partitions * inputs, level->cut.groups);
         } else if (slice < slices) {
             for (int s = 0; s < 2 && level->sets[s]; s++)
-                multiply(convolver, l, s, (int)(slice * level->groups / slices),
-                         (int)((slice + 1) * level->groups / slices));
+                multiply(convolver, l, s, (int)(slice * level->cut.groups / slices),
+                         (int)((slice + 1) * level->cut.groups / slices));
         } else {
             finish_output(convolver, level, (int)slice - slices);
         }
@@ -458,7 +451,7 @@ static void work(BssConvolver *convolver, int l)
         float **made = level->making;
         level->making = level->ready;
         level->ready = made;
-        if (level->sets[1] && (level->faded += level->size) >= level->fade)
+        if (level->sets[1] && (level->faded += level->cut.size) >= level->fade)
             level->sets[1] = NULL;
     }
 }
@@ -466,8 +459,8 @@ static void work(BssConvolver *convolver, int l)
 static void slide(Level *level, int inputs, const float *const *samples)
 {
     for (int i = 0; i < inputs; i++) {
-        bss_copy(level->window[i], level->window[i] + level->size, level->size);
-        bss_copy(level->window[i] + level->size, samples[i], level->size);
+        bss_copy(level->window[i], level->window[i] + level->cut.size, level->cut.size);
+        bss_copy(level->window[i] + level->cut.size, samples[i], level->cut.size);
     }
 }
 

@@ -89,7 +89,8 @@ bool bss_noise_floor_reached(const BssNoiseFloor *floor, const BssBands *bands)
     for (int v = 0; v < BSS_BAND_VECS; v++) {
         BssVec over_db = 3.0103F * vec_log2((floor->smoothed.vec[v] + BSS_LEAST_POWER) /
                                             (floor->power.vec[v] + BSS_LEAST_POWER));
-        beyond += vec_pick(vec_above(bands->width.vec[v], vec_all(0)), over_db - REACHED_DB, vec_all(0));
+        beyond +=
+            vec_pick(vec_above(bands->width.vec[v], vec_all(0)), over_db - REACHED_DB, vec_all(0));
     }
     return vec_sum(beyond) < 0;
 }
