@@ -19,6 +19,9 @@ static const double SMOOTHER = 1.3;
 /* A drift is real if it adds up to this many times the scatter. Less harms no more than heads do.
  */
 static const double REAL_DRIFT = 6;
+/* And to this many while one signature lasts, on average. Less strings a few leans together, and
+ * more misses a slow drift among restless talkers. */
+static const double SEEN_DRIFT = 5;
 /* And to this at least: the second where no other talker bears it out, as one may shift by 35 cm.
  */
 static const double LEAST_DRIFT_MS = 0.03, LEAST_LONE_DRIFT_MS = 1;
@@ -183,11 +186,13 @@ static bool is_real(Fit *f, const BssCoarse *coarse, double scatter)
 {
     double low = INFINITY;
     double high = -INFINITY;
+    double weight = 1e-30;
     for (int n = 0; n < f->track->count; n++) {
         /* With fmin and fmax here, GCC 12 crashes for aarch64. */
         double value = curve(f, f->track->readings[n].time);
         low = value < low ? value : low;
         high = value > high ? value : high;
+        weight += f->track->readings[n].weight;
     }
     regress(f);
     Sums chief = {0};
@@ -203,7 +208,10 @@ static bool is_real(Fit *f, const BssCoarse *coarse, double scatter)
               !witnessed ? "no witness"
               : agreed   ? "they agree"
                          : "they differ");
-    return high - low > REAL_DRIFT * scatter && (agreed || !witnessed) &&
+    /* Of evenly spread readings. */
+    double seen = sqrt(12 * all.xx / weight);
+    return high - low > REAL_DRIFT * scatter && seen > SEEN_DRIFT * scatter &&
+           (agreed || !witnessed) &&
            high - low > ms * (witnessed ? LEAST_DRIFT_MS : LEAST_LONE_DRIFT_MS);
 }
 
