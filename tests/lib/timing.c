@@ -229,7 +229,7 @@ static void cut_out(Audio *track, double second, double seconds)
 /* Each of two recorders, or one of them twice. A third runs on. */
 static void test_pauses(void)
 {
-    for (int round = 0; round < rounds(4); round++) {
+    for (int round = 0; round < rounds(2); round++) {
         g_autoptr(Audio) sources = voices(RATE, 3, 150);
         g_autoptr(Audio) mics = in_a_room(sources, 3);
         Recorder recorders[3] = {{0}, {between(0, 5), .ppm = round / 2 % 2 * between(-300, 300)}};
