@@ -83,6 +83,17 @@ def test_no_talker_stays_in_the_spare_microphones(seed):
     assert nearness_db(take, outputs, 25).min() >= 12
 
 
+def test_a_long_mute_is_no_worse_for_what_precedes_it_than_the_end():
+    take = draw("lapel", 2, 60, 4)
+    mixture, before = take.mixture, np.s_[:, : 20 * RATE]
+    mixture[0, 22 * RATE :] = 0
+    muted, ended = (
+        through_element(tracks, RATE, *MODES["recording"])[before] - own_voices(take)[before]
+        for tracks in (mixture, mixture[:, : 22 * RATE])
+    )
+    assert ratio_db(muted, ended) <= 1
+
+
 @cache
 def two_people():
     return draw("lapel", 2, 30, 7, restless=0)

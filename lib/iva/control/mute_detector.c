@@ -85,3 +85,15 @@ void bss_mute_detector_mark(BssMuteDetector *detector, const BssFrameStore *stor
         detector->absent |= (unsigned)(gated || *hops == ABSENT) << i;
     }
 }
+
+int bss_mute_detector_start(const BssMuteDetector *detector, const BssFrameStore *store,
+                            unsigned mics)
+{
+    unsigned gone = 0;
+    for (int i = 0; i < store->geometry.mics; i++)
+        gone |= (unsigned)(detector->muted_hops[i] == ABSENT) << i;
+    int place = store->count;
+    while (place > 0 && bss_frame_store_at(store, place - 1)->muted & gone & mics)
+        place--;
+    return place < store->count ? place : -1;
+}

@@ -27,3 +27,8 @@ BssMuteDetector bss_mute_detector_new(int mics);
 /* Sets `muted` in the store's newest frame, and in those that prove to be of the same mute. `zeros`
  * has a bit for each microphone that gave nothing else in the last hop. */
 void bss_mute_detector_mark(BssMuteDetector *detector, const BssFrameStore *store, unsigned zeros);
+
+/* The place at which a mute began that has lasted for so long that one of these `mics` is absent;
+ * or -1. */
+int bss_mute_detector_start(const BssMuteDetector *detector, const BssFrameStore *store,
+                            unsigned mics);

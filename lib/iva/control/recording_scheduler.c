@@ -27,16 +27,16 @@ static void decide(Recording *r, BssFilterSink *sink, int end, int64_t until)
     r->decided = until > r->decided ? until : r->decided;
 }
 
-/* The stretch before a move gets its filters while its sound is still remembered. */
-static void follow_move(Recording *r, BssFilterSink *sink, BssNews news)
+/* The stretch before a change gets its filters from the sound before it, while that is still
+ * remembered. */
+static void end_stretch(Recording *r, BssFilterSink *sink, int place)
 {
     BssKnowledge *k = &r->scheduler.knowledge;
     /* The filters work on a frame when the input is `lead` frames past it. */
-    int64_t position = bss_frame_store_at(&k->store, news.move)->position -
+    int64_t position = bss_frame_store_at(&k->store, place)->position -
                        (1 + BSS_HOPS(MOVE_FADE_MS)) * k->geometry.hop + r->scheduler.learner.lead;
     if (position > r->decided)
-        decide(r, sink, news.move, position);
-    bss_knowledge_follow_move(k, news);
+        decide(r, sink, place, position);
 }
 
 static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sink)
@@ -45,9 +45,15 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sin
     BssKnowledge *k = &r->scheduler.knowledge;
     if (!chunk->follows && r->decided < chunk->position)
         r->decided = chunk->position;
+    unsigned absent = k->store.mutes.absent;
     BssNews news = bss_knowledge_observe(k, chunk);
-    if (news.reason == BSS_MOVE)
-        follow_move(r, sink, news);
+    int mute = bss_mute_detector_start(&k->store.mutes, &k->store, ~absent);
+    if (mute >= 0)
+        end_stretch(r, sink, mute);
+    if (news.reason == BSS_MOVE) {
+        end_stretch(r, sink, news.move);
+        bss_knowledge_follow_move(k, news);
+    }
     if (news.reason != BSS_NO_REASON &&
         bss_knowledge_update(k, bss_effort_for(news.reason), BSS_BANDS(FOLLOWED_HZ))) {
         r->unsolved = true;
