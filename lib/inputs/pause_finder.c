@@ -77,8 +77,7 @@ static int place_windows(const Search *s, int64_t edge, int64_t *starts)
 }
 
 /* The first window past the last shared sound short of the time `limit` that the other track has
- * elsewhere. Of the repeats of
- * any music, it takes the one where most else is shared too. */
+ * elsewhere. Of the repeats of any music, it takes the one where most else is shared too. */
 static Candidate sight(const Search *s, double limit)
 {
     BssCoarse *coarse = s->setup->coarse;
