@@ -20,6 +20,11 @@ static const float LOADING = 1e-4F;
  * an array in a livelier room. */
 static const float FAITHFUL_SHARE = 0.5F;
 static const double SPEECH_HZ = 4000;
+/* It must also be so far in phase with another in the bass, as microphones within a hand's breadth
+ * are. Only then does what was learned hold for a talker who has not spoken yet. Less garbles
+ * such a talker among scattered microphones; more leaves out a wide array. */
+static const float LEAST_NEARNESS = 0.6F;
+static const double BASS_FROM_HZ = 200, BASS_TO_HZ = 600;
 /* A bin of which less is told gets no more noise for that. Less raises what is mostly chance. */
 static const float LEAST_SHARE = 0.25F;
 
@@ -160,6 +165,20 @@ static BssVec solve(BssPredictor *p, int group, int track)
     return share;
 }
 
+/* How far two tracks are in phase in the bass. */
+static float nearness(const BssPredictor *p, int a, int b, double group_hz)
+{
+    int first = (int)(BASS_FROM_HZ / group_hz);
+    int end = (int)(BASS_TO_HZ / group_hz) + 1;
+    BssVec sum = {0};
+    for (int g = first; g < end; g++) {
+        const BssBins *row = row_of(p, p->covariance, g, a);
+        BssVec other = row_of(p, p->covariance, g, b)[b].re;
+        sum += row[b].re / (vec_sqrt(row[a].re) * vec_sqrt(other) + BSS_TINY);
+    }
+    return fabsf(vec_sum(sum)) / (float)(BSS_LANES * (end - first));
+}
+
 static void prepare(BssPredictor *p, uint64_t running)
 {
     if (running == p->running)
@@ -175,8 +194,12 @@ static void prepare(BssPredictor *p, uint64_t running)
             BssVec told = solve(p, g, track);
             share += g < speech ? vec_sum(told) / (float)(BSS_LANES * speech) : 0;
         }
-        bss_trace(0, "recording: other tracks tell %.2f of track %d", share, track);
-        p->faithful |= (uint64_t)(share >= FAITHFUL_SHARE) << track;
+        float nearest = 0;
+        for (uint64_t left = running; left; left &= left - 1)
+            nearest = fmaxf(nearest, nearness(p, track, __builtin_ctzll(left), hertz));
+        bss_trace(0, "recording: other tracks tell %.2f of track %d, and one is %.2f in phase",
+                  share, track, nearest);
+        p->faithful |= (uint64_t)(share >= FAITHFUL_SHARE && nearest >= LEAST_NEARNESS) << track;
     }
 }
 
