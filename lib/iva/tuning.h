@@ -102,14 +102,19 @@
 #define INSTANTANEOUS_PULL 0.01F
 /* Evidence that halves a source's prior weight. More is safer at first words, and slower. */
 #define HALF_WEIGHT_MS 500
-/* The weight that remains for a known source, and that of a spare microphone's row. More holds down
+/* The weight that remains for a known source, and for a spare microphone's row. More holds down
  * the noise in the filters, and denies close microphones the large filters that they need. */
 #define LEAST_PRIOR_WEIGHT 0.002F
-/* With microphones to spare, this share of it and of the 1/T in eq. 3 is left, once every output
- * has so much evidence. With a larger share, a small array leaves voices mixed in the bass. Sooner,
- * the large filters distort a newcomer. */
+#define BACKGROUND_PRIOR_WEIGHT 0.01F
+/* With microphones to spare, the prior on short frames is loose once every output has so much
+ * evidence: all rows keep this share of the first weight, and of the 1/T in eq. 3. With a larger
+ * share, a small array leaves voices mixed in the bass. Sooner, large filters distort a newcomer.
+ */
 #define LOOSE_PRIOR_SHARE 0.25F
 #define LOOSE_MS 1000
+/* A solve then starts with so many rounds of one variance for all bands. With fewer, a part of a
+ * voice stays in the background. */
+#define LOOSE_BROAD_ROUNDS 5
 
 /* Permutation alignment, eq. 5 */
 
@@ -361,9 +366,6 @@ typedef struct {
 /* With microphones to spare, the long frames get so many times the rounds, as background rows are
  * slow to settle. With fewer, a low band is often left mixed. */
 #define SPARE_ROUNDS_FACTOR 2
-/* Each of their updates is a whole solve, which starts with so many rounds of one variance for all
- * bands. With fewer, a part of a voice stays in the background. */
-#define SPARE_BROAD_ROUNDS 5
 
 /* The bounds on all: they size the workspace. */
 #define MOST_SHORT_MS 32768

@@ -83,6 +83,13 @@ bool bss_activity_all_heard(const BssEvidence *evidence, const BssAssignment *as
     return all;
 }
 
+static float least_weight(const BssPrior *prior, int row)
+{
+    return prior->loose             ? LOOSE_PRIOR_SHARE * LEAST_PRIOR_WEIGHT
+           : prior->background[row] ? BACKGROUND_PRIOR_WEIGHT
+                                    : LEAST_PRIOR_WEIGHT;
+}
+
 BssPrior bss_activity_prior(const BssEvidence *evidence, const BssAssignment *assignment)
 {
     enum { HALF_WEIGHT = BSS_HOPS(HALF_WEIGHT_MS) };
@@ -91,8 +98,17 @@ BssPrior bss_activity_prior(const BssEvidence *evidence, const BssAssignment *as
     for (int k = 0; k < assignment->mics; k++) {
         float known = evidence->hops[k] / HALF_WEIGHT;
         prior.background[k] = assignment->background[k];
-        prior.weights[k] = LEAST_PRIOR_WEIGHT * (prior.loose ? LOOSE_PRIOR_SHARE : 1) +
-                           (prior.background[k] ? 0 : 1 / (1 + known * known));
+        prior.weights[k] =
+            least_weight(&prior, k) + (prior.background[k] ? 0 : 1 / (1 + known * known));
     }
     return prior;
+}
+
+BssPrior bss_activity_tightened(const BssPrior *prior, int rows)
+{
+    BssPrior tight = *prior;
+    tight.loose = false;
+    for (int k = 0; k < rows; k++)
+        tight.weights[k] += least_weight(&tight, k) - least_weight(prior, k);
+    return tight;
 }

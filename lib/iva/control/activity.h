@@ -25,3 +25,6 @@ bool bss_activity_all_heard(const BssEvidence *evidence, const BssAssignment *as
 
 /* The less evidence, the more weight: eq. 3. */
 BssPrior bss_activity_prior(const BssEvidence *evidence, const BssAssignment *assignment);
+
+/* The same, but not loose: long frames are too few to hold down the noise in large filters. */
+BssPrior bss_activity_tightened(const BssPrior *prior, int rows);

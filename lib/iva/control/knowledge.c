@@ -373,6 +373,7 @@ static BssFilters carry_out(BssKnowledge *k, BssPlan plan, const BssResponse *st
 {
     find_owners(k, plan.live);
     BssPrior prior = prior_of(k);
+    prior = bss_activity_tightened(&prior, k->geometry.mics);
     if (has_spare(k))
         plan.rounds *= SPARE_ROUNDS_FACTOR;
     BssFilters filters = bss_iva_estimator_filters(&k->estimator, &plan, &prior, &k->estimate,

@@ -18,8 +18,7 @@ void bss_short_frames_solve(const BssWorkspace *space, const BssFrames *frames,
     /* One variance for the whole spectrum ties the bins together first. Nothing else draws a band
      * of a voice out of a background row. */
     descent.model.broad = 1;
-    bool spare = memchr(prior->background, true, frames->mics);
-    bss_auxiva_improve(space, &descent, spare ? SPARE_BROAD_ROUNDS : 2);
+    bss_auxiva_improve(space, &descent, prior->loose ? LOOSE_BROAD_ROUNDS : 2);
     descent.model.broad = 0;
     bss_auxiva_improve(space, &descent, 5);
     bss_auxiva_align(space, &descent);
