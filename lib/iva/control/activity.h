@@ -26,5 +26,5 @@ bool bss_activity_all_heard(const BssEvidence *evidence, const BssAssignment *as
 /* The less evidence, the more weight: eq. 3. */
 BssPrior bss_activity_prior(const BssEvidence *evidence, const BssAssignment *assignment);
 
-/* The same, but not loose: long frames are too few to hold down the noise in large filters. */
+/* The same, but not loose. */
 BssPrior bss_activity_tightened(const BssPrior *prior, int rows);

@@ -343,6 +343,10 @@ bool bss_knowledge_solve(BssKnowledge *k, const BssEffort *effort, int end)
     weigh(k, end);
     BssPrior prior = prior_of(k);
     copy_activity_bands(k, k->earlier);
+    /* A loose prior finds each voice, but its large filters lose short words as heads move. */
+    if (prior.loose)
+        bss_short_frames_solve(&k->estimator.space, &frames, &prior, &k->estimate);
+    prior = bss_activity_tightened(&prior, k->geometry.mics);
     bss_short_frames_solve(&k->estimator.space, &frames, &prior, &k->estimate);
     k->estimated = true;
     bss_activity_label(&k->store, k->estimate.demixing, 0);
@@ -373,6 +377,7 @@ static BssFilters carry_out(BssKnowledge *k, BssPlan plan, const BssResponse *st
 {
     find_owners(k, plan.live);
     BssPrior prior = prior_of(k);
+    /* Long frames are too few to hold down the noise in large filters. */
     prior = bss_activity_tightened(&prior, k->geometry.mics);
     if (has_spare(k))
         plan.rounds *= SPARE_ROUNDS_FACTOR;
