@@ -23,7 +23,7 @@ static const double SPEECH_HZ = 4000;
 /* It must also be so far in phase with another in the bass, as microphones within a hand's breadth
  * are. Only then does what was learned hold for a talker who has not spoken yet. Less garbles
  * such a talker among scattered microphones; more leaves out a wide array. */
-static const float LEAST_NEARNESS = 0.6F;
+static const float LEAST_NEARNESS = 0.7F;
 static const double BASS_FROM_HZ = 200, BASS_TO_HZ = 600;
 /* A bin of which less is told gets no more noise for that. Less raises what is mostly chance. */
 static const float LEAST_SHARE = 0.25F;
@@ -165,18 +165,19 @@ static BssVec solve(BssPredictor *p, int group, int track)
     return share;
 }
 
-/* How far two tracks are in phase in the bass. */
+/* How far two tracks keep one difference of phase throughout the bass. */
 static float nearness(const BssPredictor *p, int a, int b, double group_hz)
 {
     int first = (int)(BASS_FROM_HZ / group_hz);
     int end = (int)(BASS_TO_HZ / group_hz) + 1;
-    BssVec sum = {0};
+    BssBins sum = {0};
     for (int g = first; g < end; g++) {
         const BssBins *row = row_of(p, p->covariance, g, a);
         BssVec other = row_of(p, p->covariance, g, b)[b].re;
-        sum += row[b].re / (vec_sqrt(row[a].re) * vec_sqrt(other) + BSS_TINY);
+        sum = bins_add(sum,
+                       bins_scale(row[b], 1 / (vec_sqrt(row[a].re) * vec_sqrt(other) + BSS_TINY)));
     }
-    return fabsf(vec_sum(sum)) / (float)(BSS_LANES * (end - first));
+    return hypotf(vec_sum(sum.re), vec_sum(sum.im)) / (float)(BSS_LANES * (end - first));
 }
 
 static void prepare(BssPredictor *p, uint64_t running)

@@ -25,6 +25,8 @@ from files import (
 from scipy.signal import resample_poly
 
 import scenes
+from conversations import draw
+from production import Turn
 
 LATE = 52000
 NAMES = ["anna", "ben", "carol"]
@@ -319,3 +321,15 @@ def test_fewer_sources_stay_apart_while_an_array_lacks_a_track():
         listens = (other > other.max() / 4) & (own < other / 30)
         leak = heard[listens] / other[listens]
         assert len(leak) > 20 and leak.mean() < 0.1 and leak.max() < 0.5
+
+
+def test_a_talker_who_comes_after_a_far_track_has_ended_is_kept():
+    turns = [Turn(0, start, 4, 0) for start in range(0, 40, 5)]
+    turns += [Turn(n % 2, 41 + 4 * n, 3.5, 0) for n in range(7)]
+    talk = draw("scattered", 2, 70, 424, RATE, turns, mics=3)
+    for c, name in enumerate(NAMES):
+        write(f"{name}.wav", talk.mixture[c, : None if c else 40 * RATE])
+    succeed(*(f"{name}.wav" for name in NAMES), "--sources=2", "-o", "out.wav")
+    during = np.s_[45 * RATE : 48 * RATE]
+    voice = talk.images[1, :, during]
+    assert (read_wav("out.wav")[:, during] @ voice.T / (voice**2).sum(1)).max() > 0.8
