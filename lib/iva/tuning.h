@@ -365,7 +365,7 @@ typedef struct {
 
 /* With microphones to spare, the long frames get so many times the rounds, as background rows are
  * slow to settle. With fewer, a low band is often left mixed. */
-#define SPARE_ROUNDS_FACTOR 2
+#define SPARE_ROUNDS_FACTOR 3
 
 /* The bounds on all: they size the workspace. */
 #define MOST_SHORT_MS 32768
