@@ -121,6 +121,7 @@ typedef struct {
             taken_db; /* the same for what was taken out of its input, down to 60 dB below that */
         /* Among its 50 ms windows, with the bass turned down: close together for steady sound. */
         double loudest_db, quietest_db;
+        double quietest_input_db; /* the same, at its microphone */
         double activity; /* share of the time for which it sounded above its noise, 0 to 1 */
         bool speaking;   /* at the end of the interval; a pause between words does not end it */
         /* How far it fell below its input while it listened: that is, was silent while another

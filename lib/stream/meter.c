@@ -73,6 +73,7 @@ typedef struct {
     /* Of this interval. */
     double energy, input_energy, product;
     double highest, lowest;  /* energies of the voice in a window */
+    double lowest_input;     /* and of its microphone's */
     uint64_t active, spoken; /* frames, and windows */
     Bleed bleed;
 } Source;
@@ -219,6 +220,8 @@ static void end_window(BssMeter *meter)
         double energy = source->voice.energy;
         source->highest = meter->windows ? fmax(source->highest, energy) : energy;
         source->lowest = meter->windows ? fmin(source->lowest, energy) : energy;
+        double heard = source->microphone.energy;
+        source->lowest_input = meter->windows ? fmin(source->lowest_input, heard) : heard;
         source->spoken += bss_voice_end_window(&source->voice, speaks && source->own);
         bss_voice_end_window(&source->microphone, false);
         anyone_speaks |= source->own && speaks;
@@ -393,6 +396,7 @@ static void take_source(BssMeter *meter, int o, BssStats *stats)
     stats->source[o].taken_db = level_db(taken / frames);
     stats->source[o].loudest_db = level_db(source->highest / meter->window);
     stats->source[o].quietest_db = level_db(source->lowest / meter->window);
+    stats->source[o].quietest_input_db = level_db(source->lowest_input / meter->window);
     stats->source[o].activity = (double)source->active / frames;
     stats->source[o].speaking = source->hold > 0;
     stats->source[o].bleed_removed_db = removed_db(source->of_late);

@@ -198,8 +198,9 @@ def test_steady_noise_is_no_talk_and_is_not_raised(kind):
     assert "The mix is not raised" in summary
 
 
-def test_pauses_and_a_fade_in_are_no_talk():
-    mics = draw("desk", 2, 14, 1, turns=[Turn(0, 3, 2, 0), Turn(1, 5.5, 2, 0)]).mixture
+@pytest.mark.parametrize(("layout", "seed"), [("lapel", 0), ("desk", 1), ("lapel", 4), ("desk", 7)])
+def test_pauses_and_a_fade_in_are_no_talk(layout, seed):
+    mics = draw(layout, 2, 14, seed, turns=[Turn(0, 3, 2, 0), Turn(1, 5.5, 2, 0)]).mixture
     write("in.wav", mics * np.minimum(np.arange(14 * RATE) / (2 * RATE), 1))
     succeed("in.wav", "--labels", "who.txt")
     times = np.array([label[:2] for label in audacity("who.txt")])

@@ -70,9 +70,13 @@ static void add_source(Summary *summary, int o, Span interval, const BssStats *s
         spans_add(source->repeats, interval, 0);
     gboolean may_talk =
         !repeats && kind != BSS_INPUT_DEAD && power > 0 && summary_is_of_talk(summary);
-    Interval figures = {
-        interval, may_talk ? stats->source[o].activity : 0, power,
-        taken,    power_of(stats->source[o].loudest_db),    power_of(stats->source[o].quietest_db)};
+    Interval figures = {.span = interval,
+                        .activity = may_talk ? stats->source[o].activity : 0,
+                        .power = power,
+                        .taken = taken,
+                        .loudest = power_of(stats->source[o].loudest_db),
+                        .quietest = power_of(stats->source[o].quietest_db),
+                        .quietest_input = power_of(stats->source[o].quietest_input_db)};
     turns_add(&source->talk, figures);
     if (slips_are_near(summary, interval))
         g_array_append_val(source->near_slips, figures);

@@ -10,6 +10,9 @@ static const double SHORTEST_TURN_SECONDS = 0.08;
 /* Talk falls by this ratio of power within so long. A smaller fall takes the swings of noise for
  * words, and less time takes a held vowel for noise. */
 static const double FALL = 4, FALL_SECONDS = 2.5;
+/* A sound from which less than this share was taken must fall at its microphone too, as the
+ * post-filter may dip under the room's noise. More misses a word beside a steady sound. */
+static const double UNCHANGED = 0.25;
 /* So much on either side of such a sound belongs to it. Less cuts soft starts and endings. */
 static const double EDGE_SECONDS = 0.2;
 /* Less cuts the first word of a track that starts in one, and more takes bleed before it for talk.
@@ -34,8 +37,9 @@ static void judge_oldest(Turns *turns, gboolean last)
     const Interval *oldest = &g_array_index(turns->waiting, Interval, 0);
     double highest = 0;
     gboolean falls = last;
+    gboolean unchanged = oldest->taken < UNCHANGED * oldest->power;
     for (const Interval *later = oldest; later < oldest + turns->waiting->len; later++) {
-        falls |= highest > FALL * later->quietest;
+        falls |= highest > FALL * fmax(later->quietest, unchanged ? later->quietest_input : 0);
         if (later->span.start < oldest->span.start + EDGE_SECONDS)
             highest = fmax(highest, later->loudest);
     }

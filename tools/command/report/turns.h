@@ -10,6 +10,7 @@ typedef struct {
     double activity;
     double power, taken;      /* of the source, and of what was taken out */
     double loudest, quietest; /* powers of its moments */
+    double quietest_input;    /* and of its microphone's */
 } Interval;
 
 typedef struct {
