@@ -16,20 +16,13 @@
  * After either of the last two, every microphone comes through while its talker may be speaking. */
 #pragma once
 
+#include "mishap_detector.h"
 #include "network.h"
 
 /* One track's. Starts zeroed. */
 typedef struct {
-    float x, y;          /* powers in all bands, smoothed */
-    float noise;         /* of the microphone, in all bands */
+    BssMishapDetector mic;
     float spoken, alone; /* seconds of its talker; in the second, overlap counts for less */
-    float least_lead;    /* bels: the habit's, lagging */
-    float fall;          /* bels under that, of late */
-    float stale;         /* seconds for which the filters have seemed so */
-    float shuts;         /* how often the microphone fell silent, dying away */
-    bool shut;
-    float muter; /* seconds for which its last unmuting is yet remembered */
-    float deaf;  /* seconds for which it gave only its noise, and should have heard much */
     /* Seconds for which it is yet to come through: after a turn, and for a word. */
     float turned, word;
 } BssDoubt;

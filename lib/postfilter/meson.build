@@ -5,6 +5,7 @@ lib_sources += files(
   'doubt.c',
   'framing.c',
   'judge.c',
+  'mishap_detector.c',
   'noise_floor.c',
   'postfilter.c',
   'room_tone.c',
