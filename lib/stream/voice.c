@@ -97,6 +97,22 @@ static bool opens_in_talk(BssVoice *voice, double energy)
     return voice->fallen && energy > FAINT * first;
 }
 
+/* Until the level first leaps or drops it is all noise, and what was far lower was a fade-in. The
+ * last few windows may be the soft start of a word. */
+static void forget_fade_in(BssVoice *voice)
+{
+    const double *past = voice->past;
+    if (voice->known <= OUTLIERS)
+        return;
+    voice->stirred |= fmax(past[0], past[1]) > ABOVE_FLOOR * fmin(past[0], past[1]);
+    if (voice->stirred || voice->known <= PAUSE)
+        return;
+    double least = past[PAUSE] / LEVEL;
+    for (int n = PAUSE; n < voice->known; n++)
+        voice->past[n] = fmax(past[n], least);
+    voice->lasting_floor = fmax(voice->lasting_floor, least);
+}
+
 int bss_voice_end_window(BssVoice *voice, bool spoke)
 {
     double energy = voice->energy;
@@ -122,6 +138,7 @@ int bss_voice_end_window(BssVoice *voice, bool spoke)
     voice->past[0] = energy;
     voice->unproven[0] = spoke;
     voice->known = bss_min(voice->known + 1, BSS_VOICE_WINDOWS);
+    forget_fade_in(voice);
     voice->floor = floor_of(voice->past, voice->known);
     voice->lasting_floor =
         voice->moving ? fmin(voice->lasting_floor * FLOOR_RISE, voice->floor) : voice->floor;

@@ -25,6 +25,7 @@ typedef struct {
     double floor, lasting_floor; /* of those windows, and of a longer past */
     int moving, fading;          /* windows for which it yet counts as above each */
     bool fallen;                 /* from its first sound */
+    bool stirred;                /* the level has leapt or dropped */
     double noise; /* energy of a window in the last steady pause, or 0 before there is one */
 } BssVoice;
 
