@@ -17,6 +17,10 @@ static const float UNMUTED_SECONDS = 2;
  * words, and laxer leaves more bleed. */
 static const float ACTIVE = 0.4F, WORD_SECONDS = 0.3F, LOUDEST = 2;
 
+/* A microphone comes through whole once all others have been silent for so long. Less brings back a
+ * call's echo. */
+static const float LONE_SECONDS = 0.7F;
+
 /* A talker is new for so long. Between these suspicions, their track and each band of it come to
  * count as theirs, unless under this share of another's power. Longer, or less of any, leaves bleed
  * while two speak. */
@@ -86,6 +90,23 @@ static const BssDoubt *rival_of(const BssDoubt *doubts, int count, int o)
     return rival;
 }
 
+/* With no other sound to go by, the network would only guess. */
+static void follow_lone(BssDoubt *doubts, BssDecision *decision, const BssHabits *habits, int count,
+                        int o, float seconds)
+{
+    bool lone = true;
+    bool first = true;
+    for (int other = 0; other < count; other++) {
+        lone &= other == o || doubts[other].mic.shut;
+        first &= other == o || habits[other].age == 0;
+    }
+    float *since = &doubts[o].lone;
+    *since = lone ? fminf(*since + seconds, LONE_SECONDS + FADE_SECONDS) : 0;
+    if (*since > LONE_SECONDS)
+        let_through(decision, fminf((*since - LONE_SECONDS) / FADE_SECONDS, 1), true);
+    decision->activity = lone && first ? -1 : decision->activity;
+}
+
 void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *measures,
                BssHabits *habits, int count, float seconds)
 {
@@ -117,5 +138,6 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
             spare_first_words(&decisions[o], measures, count, o);
         if (open > 0)
             let_through(&decisions[o], open, stale || d->turned > 0);
+        follow_lone(doubts, &decisions[o], habits, count, o, seconds);
     }
 }

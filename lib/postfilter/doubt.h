@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Four cases in which the network cannot be trusted to know whose a sound is.
+/* Five cases in which the network cannot be trusted to know whose a sound is.
  *
  * A talker has hardly been heard yet. Once it suspects a word of theirs, it may cut only what is
  * far louder in another track.
+ *
+ * All other microphones are silent. Nothing can then be told for bleed, so it comes through. If
+ * they always were, its activity is unknown too, and so negative.
  *
  * A microphone is unmuted. What was known of its noise and its bleed is untrue, so for a moment the
  * filters act alone.
@@ -23,6 +26,7 @@
 typedef struct {
     BssMishapDetector mic;
     float spoken, alone; /* seconds of its talker; in the second, overlap counts for less */
+    float lone;          /* seconds for which every other microphone has been silent */
     /* Seconds for which it is yet to come through: after a turn, and for a word. */
     float turned, word;
 } BssDoubt;

@@ -296,6 +296,22 @@ static void test_gated_microphone_comes_through_for_a_word(void)
     }
 }
 
+static void test_lone_microphone_comes_through(void)
+{
+    for (int age = 0; age <= 30; age += 30) {
+        BssDoubt doubts[2] = {0};
+        BssMeasures measures[2] = {{.x.at = {1}, .y.at = {0.5F}}};
+        BssHabits habits[2] = {{.age = 30}, {.age = (float)age}};
+        for (int step = 1; step <= 4; step++) {
+            BssDecision decisions[2] = {0};
+            bss_doubt(doubts, decisions, measures, habits, 2, 0.3F);
+            assert_near(decisions[0].gains[BSS_GAIN_KEEP].at[0], step > 2, 1e-5);
+            assert_near(decisions[0].gains[BSS_GAIN_RESTORE].at[0], step > 2, 1e-5);
+            assert_near(decisions[0].activity, age ? 0 : -1, 1e-6);
+        }
+    }
+}
+
 /* The filters put loud noise into a track whose microphone is all but silent. */
 static void test_track_is_no_louder_than_its_microphone(void)
 {
@@ -377,6 +393,7 @@ int main(int argc, char **argv)
     g_test_add_func("/doubt/turned-down", test_turned_down_microphone_comes_through);
     g_test_add_func("/doubt/unmuted", test_unmuted_microphone_comes_through_for_a_moment);
     g_test_add_func("/doubt/first-words", test_first_words_are_spared);
+    g_test_add_func("/doubt/lone", test_lone_microphone_comes_through);
     g_test_add_func("/doubt/gated", test_gated_microphone_comes_through_for_a_word);
     g_test_add_func("/no-louder-than-its-microphone", test_track_is_no_louder_than_its_microphone);
     g_test_add_func("/cancelled-noise-is-not-put-back", test_cancelled_noise_is_not_put_back);
