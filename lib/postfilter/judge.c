@@ -8,6 +8,8 @@
 
 /* The filters ring with a wrong guess for about so long. */
 static const float LOSSY_SECONDS = 0.5F;
+/* At first that sounds like the start of a word. Longer holds back a faint word that does start. */
+static const float CLICK_SECONDS = 0.15F;
 /* The time for which a sign of a word counts. More leaves bleed after each. */
 static const float SUSPICION_SECONDS = 0.25F;
 
@@ -23,6 +25,8 @@ void bss_judge(BssJudge *judge, const BssStep *step, BssDecision *decisions)
         decisions[o].suspicion = judge->suspicions[o] = fmaxf(
             judge->suspicions[o] * (1 - step->seconds / SUSPICION_SECONDS), decisions[o].activity);
         bss_safeguard(&decisions[o], &step->measures[o], &step->habits[o], judge->lossy > 0);
+        if (judge->lossy > LOSSY_SECONDS - CLICK_SECONDS)
+            bss_safeguard_click(&decisions[o], &step->measures[o], judge->at_loss[o]);
     }
     bss_doubt(judge->doubts, decisions, step->measures, step->habits, step->count, step->seconds);
     bss_safeguard_all(decisions, step->measures, step->count);
@@ -31,6 +35,7 @@ void bss_judge(BssJudge *judge, const BssStep *step, BssDecision *decisions)
 void bss_judge_note_loss(BssJudge *judge)
 {
     judge->lossy = LOSSY_SECONDS;
+    memcpy(judge->at_loss, judge->suspicions, sizeof judge->at_loss);
 }
 
 void bss_judge_restart(BssJudge *judge)

@@ -11,6 +11,7 @@ typedef struct {
     float lossy; /* seconds for which lost frames may yet be heard */
     BssNetworkState networks[BSS_MAX_FIR_CHANNELS];
     float suspicions[BSS_MAX_FIR_CHANNELS];
+    float at_loss[BSS_MAX_FIR_CHANNELS]; /* the suspicions, as frames were last lost */
     BssDoubt doubts[BSS_MAX_FIR_CHANNELS];
 } BssJudge;
 

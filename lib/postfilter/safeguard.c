@@ -70,6 +70,19 @@ void bss_safeguard(BssDecision *decision, const BssMeasures *m, const BssHabits 
     refuse_what_was_not_heard(decision, m);
 }
 
+/* A wrong guess at lost frames leaves up to this share of what the filters removed. More takes from
+ * a word that starts just then. */
+static const float CLICK_SHARE = 0.15F;
+
+void bss_safeguard_click(BssDecision *decision, const BssMeasures *m, float suspicion)
+{
+    float share = CLICK_SHARE * (1 - ramp(suspicion, 0, SUSPECT_AFTER_LOSS));
+    for (int v = 0; v < BSS_BAND_VECS; v++) {
+        BssVec y = m->y.vec[v] + BSS_LEAST_POWER;
+        decision->gains[BSS_GAIN_KEEP].vec[v] *= y / (y + share * m->r.vec[v]);
+    }
+}
+
 /* The least that the most open track keeps. More leaves bleed where the network is rightly unsure.
  */
 static const float LEAST_OPEN = 0.8F;

@@ -16,5 +16,9 @@
 void bss_safeguard(BssDecision *decision, const BssMeasures *measures, const BssHabits *habits,
                    bool lossy);
 
+/* Just after lost frames, whose click the network may take for a word. A track that had little
+ * `suspicion` before them keeps only what is not far under its bleed. */
+void bss_safeguard_click(BssDecision *decision, const BssMeasures *measures, float suspicion);
+
 /* The third rule, over the decisions for all tracks. */
 void bss_safeguard_all(BssDecision *decisions, const BssMeasures *measures, int count);

@@ -227,6 +227,18 @@ static void test_some_track_stays_open(void)
     assert_near(first->at[1], 0.01, 1e-5);
 }
 
+/* In the first band the track is as loud as its bleed, and in the second 20 dB under it. */
+static void test_click_of_a_loss_is_no_word(void)
+{
+    BssMeasures measures = {.y.at = {1, 0.01F}, .r.at = {1, 1}};
+    for (int speaking = 0; speaking < 2; speaking++) {
+        BssDecision decision = {.gains[BSS_GAIN_KEEP].at = {1, 1}};
+        bss_safeguard_click(&decision, &measures, (float)speaking);
+        assert_at_least(decision.gains[BSS_GAIN_KEEP].at[0], pow(10, -2 / 20.0));
+        assert_near(decision.gains[BSS_GAIN_KEEP].at[1], speaking, 0.1);
+    }
+}
+
 /* For so long, the first microphone hears `x` and its filters give `y`, beside a second at 1. The
  * network shuts both. Returns how far the first comes through after all. */
 static float doubted(BssDoubt *doubts, float x, float y, float activity, int centiseconds)
@@ -390,6 +402,7 @@ int main(int argc, char **argv)
     g_test_add_func("/room-tone-follows-the-noise-in-pauses",
                     test_room_tone_follows_the_noise_in_pauses);
     g_test_add_func("/some-track-stays-open", test_some_track_stays_open);
+    g_test_add_func("/safeguard/click", test_click_of_a_loss_is_no_word);
     g_test_add_func("/doubt/turned-down", test_turned_down_microphone_comes_through);
     g_test_add_func("/doubt/unmuted", test_unmuted_microphone_comes_through_for_a_moment);
     g_test_add_func("/doubt/first-words", test_first_words_are_spared);
