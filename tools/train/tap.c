@@ -8,6 +8,8 @@
 #include "postfilter/postfilter.h"
 
 enum { MIC_FRAMES = 256 };
+/* With any suppression a recording follows heads, and with this little the network does nothing. */
+static const double FAINTEST_DB = 1e-6;
 
 typedef struct {
     int rate, inputs, outputs, frames;
@@ -21,7 +23,7 @@ bool tap_observe(const Take *take, BssGain gain, BssFeatures *features, float *c
 BssFraming tap_framing(int rate, int block);
 bool tap_bands(int rate, int size, float *weights);
 
-/* Fills `y` and `mics` with what the filters alone make of `x`. */
+/* Fills `y` and `mics` with what the post-filter would be given for `x`. */
 bool tap_separate(const Take *take, double latency_ms, double learn_ahead_ms)
 {
     BssSettings settings = bss_settings_default(take->rate, take->inputs);
@@ -29,7 +31,7 @@ bool tap_separate(const Take *take, double latency_ms, double learn_ahead_ms)
     settings.latency_ms = latency_ms;
     settings.learn_ahead_ms = learn_ahead_ms;
     settings.threads = 1;
-    settings.controls.suppression_db = 0;
+    settings.controls.suppression_db = learn_ahead_ms > 0 ? FAINTEST_DB : 0;
     BssDemixer *demixer = bss_demixer_new(&settings, NULL);
     for (size_t written = 0, read = 0; demixer && read < (size_t)take->frames;) {
         const float *from[BSS_MAX_FIR_CHANNELS];
