@@ -175,7 +175,7 @@ def make(seed: int, rough: bool, folder: Path) -> None:
     if rough and plan.layout == "apart":
         mishaps.call_echo(p, rng)
     elif rough:
-        for n in rng.choice(len(mishaps.WORST), pick({1: 3, 2: 1}, rng), replace=False):
+        for n in rng.choice(len(mishaps.WORST), pick({1: 5, 2: 4, 3: 1}, rng), replace=False):
             mishaps.WORST[n](p, rng)
     elif rng.random() < (0.3 if plan.layout in OWN_MICROPHONES else 0.08):
         mishaps.MISHAPS[rng.integers(len(mishaps.MISHAPS))](p, rng)

@@ -8,18 +8,20 @@ from pathlib import Path
 import numpy as np
 import torch
 from scipy import ndimage
-from torch import Tensor
+from torch import Tensor, distributed, nn
 
 import loss
 from examples import PRODUCTS
 from network import Network, at_rest
+from production import OWN_MICROPHONES
 
+WORKERS = 2  # processes, which each take a batch and share their gradients
 TRACKS, STEPS = 12, 96  # in a batch
 # A batch's track goes on from where it was with this chance, so that the memory learns long spans.
 GOES_ON, FROM_THE_START = 0.55, 0.2
 # A new one starts just before its source does with this chance, as those moments matter most.
 BEFORE_A_WORD = 0.4
-MATRIX_RATE, OTHER_RATE = 0.005, 0.003
+MATRIX_RATE, OTHER_RATE = 0.006, 0.0035
 
 
 @dataclass
@@ -29,6 +31,7 @@ class Track:
     activity: np.ndarray
     usual: np.ndarray
     lately: np.ndarray
+    close: bool
 
 
 def load(folder: Path) -> list[Track]:
@@ -38,13 +41,14 @@ def load(folder: Path) -> list[Track]:
             np.load(path.with_name(path.name.replace("activity", name)), mmap_mode="r")
             for name in ("features", "products", "activity")
         ]
+        close = path.name.split("-")[1] in OWN_MICROPHONES
         for features, products, activity in zip(*parts, strict=True):
             mean = dict(zip(PRODUCTS, products.mean(0), strict=True))
             bleed = (mean["EE"] + 2 * mean["ER"] + mean["RR"]).clip(0)
             usual = bleed + mean["NN"] + 1e-4 * mean["SS"]
             error = products[:, PRODUCTS.index("EE")] + products[:, PRODUCTS.index("NN")]
             lately = ndimage.uniform_filter1d(error.sum(1, float), 4 * STEPS).clip(0)
-            tracks.append(Track(features, products, activity, usual, lately))
+            tracks.append(Track(features, products, activity, usual, lately, close))
     return tracks
 
 
@@ -70,13 +74,21 @@ def batches(tracks: list[Track], rng: np.random.Generator) -> Iterator[list[Tens
             np.stack([t.activity[at : at + STEPS] for t, at in places], 1),
             np.stack([t.usual for t, _ in places]),
             np.array([t.lately[at + STEPS // 2] for t, at in places]),
+            np.array([t.close for t, _ in places]),
             np.array(goes_on),
         ]
         yield [torch.from_numpy(np.ascontiguousarray(array)).float() for array in arrays]
 
 
-def fit(network: Network, tracks: list[Track], rounds: int) -> None:
-    """Muon for the hidden layers' matrices, and Adam for the rest."""
+def share_gradients(network: Network) -> None:
+    gradients = [p.grad for p in network.parameters() if p.grad is not None]
+    mean = nn.utils.parameters_to_vector(gradients) / WORKERS
+    distributed.all_reduce(mean)
+    nn.utils.vector_to_parameters(mean, gradients)
+
+
+def fit(network: Network, tracks: list[Track], rounds: int, worker: int) -> None:
+    """Muon for the hidden layers' matrices, and Adam for the rest. All workers call this."""
     hidden = [p for p in network.blocks.parameters() if p.ndim == 2] + [network.read.weight]
     others = [p for p in network.parameters() if not any(p is h for h in hidden)]
     optimisers = [
@@ -89,21 +101,22 @@ def fit(network: Network, tracks: list[Track], rounds: int) -> None:
     ]
     states, report = at_rest(TRACKS), []
     for n, batch in zip(
-        range(rounds), batches(tracks, np.random.default_rng(rounds)), strict=False
+        range(rounds), batches(tracks, np.random.default_rng(worker)), strict=False
     ):
-        features, products, activity, usual, lately, goes_on = batch
+        features, products, activity, usual, lately, close, goes_on = batch
         states = [state.detach() * goes_on.view(-1, *[1] * (state.ndim - 1)) for state in states]
         with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
             logits, speaks, states = network(features, states)
-        terms = loss.terms(logits, speaks, products, activity, usual, lately)
+        terms = loss.terms(logits, speaks, products, activity, usual, lately, close)
         network.zero_grad()
         torch.stack([loss.WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2, error_if_nonfinite=True)
+        share_gradients(network)
+        nn.utils.clip_grad_norm_(network.parameters(), 2, error_if_nonfinite=True)
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()
             schedule.step()
         report.append([term.item() for term in terms.values()])
-        if len(report) == 500:
+        if len(report) == 500 and worker == 0:
             means = zip(terms, np.mean(report, 0), strict=True)
             print(n + 1, *(f"{name} {mean:.4f}" for name, mean in means), flush=True)
             report.clear()

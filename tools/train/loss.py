@@ -11,6 +11,9 @@ from examples import PRODUCTS
 OWN_VOICE = 1.5
 WORD_STEPS = 16  # a quarter of a second, over which the own source must keep its level
 LEAST_KEPT = 0.92
+# On a talker's own microphone a word counts so many times, and more again if it is louder than the
+# bleed. At an array, that would keep both tracks open until the filters have chosen.
+CLOSE, CLEAR = 2.5, 5
 COMPRESSION = 0.4  # of each band's error, so that quiet bleed counts beside loud
 WEIGHTS = {
     "error": 1,
@@ -47,10 +50,12 @@ def terms(
     activity: Tensor,
     usual: Tensor,
     lately: Tensor,
+    close: Tensor,
 ) -> dict[str, Tensor]:
     """`products` is (product, step, track, band). `usual` is (track, band): the mean power of the
     bleed and the noise at the microphone, over the whole production. `lately` is (track): the mean
-    power of the filters' error in the seconds around."""
+    power of the filters' error in the seconds around. `close` is (track): whether the microphone is
+    its talker's own."""
     error, kept = errors(logits, products)
     linear, own, noise = (products[PRODUCTS.index(name)] for name in ("EE", "SS", "NN"))
     cost = error + OWN_VOICE * torch.relu(own - kept) ** 2 / (own + 1e-12)
@@ -64,7 +69,10 @@ def terms(
 
     word = by_word(own)
     audible = word / (word + by_word(0.01 * linear + 3 * noise) + 1e-9)
+    bleed = linear + 2 * products[PRODUCTS.index("ER")] + products[PRODUCTS.index("RR")]
+    clear = (2 * word / (word + by_word(bleed + noise).clamp(min=0) + 1e-9)).clamp(max=1) ** 2
     spoken = by_word(activity[..., None]) * audible
+    spoken *= torch.where(close[:, None] > 0, CLOSE * (1 + CLEAR * clear), 1)
     lost = torch.relu(LEAST_KEPT - by_word(kept) / (word + 1e-9)).clamp(max=1)
     worse = by_word(cost) / (by_word(1.5 * linear + noise + 3e-4 * own) + 1e-9)
     now = own.sum(2)

@@ -134,4 +134,4 @@ def misplaced(p: Production, outputs: np.ndarray, rng: Generator) -> None:
 MISHAPS = [uneven_gains, unlike_microphones, gates, automatic_gain, fader] * 2
 MISHAPS += [uneven_gains, bumps, hum, lost_packets, clipping, switched_off, slip]
 WORST = [turned_down, gates] * 4 + [bumps, uneven_gains] * 2
-WORST += [fader, automatic_gain, switched_off, slip]
+WORST += [fader, automatic_gain, slip] * 2 + [switched_off, clipping, unlike_microphones]

@@ -2,6 +2,7 @@
 """Rebuilds the post-filter's weights, and what the tests expect the network to answer."""
 
 import argparse
+import os
 import tempfile
 from multiprocessing import Pool
 from pathlib import Path
@@ -14,7 +15,7 @@ import fit
 from network import Network, at_rest, weights
 
 ROOT = Path(__file__).resolve().parents[2]
-ROUGH_SHARE = 0.24
+ROUGH_SHARE = 0.35
 REFERENCE_STEPS, REFERENCE_SCALE = 32, 25  # as in tests/lib/postfilter.c
 
 
@@ -36,10 +37,23 @@ def store(network: Network, tracks: list[fit.Track]) -> None:
     )
 
 
+def learn(worker: int, folder: Path, rounds: int) -> None:
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"  # the workers listen to this machine only
+    torch.distributed.init_process_group(
+        "gloo", (folder / "workers").as_uri(), world_size=fit.WORKERS, rank=worker
+    )
+    torch.manual_seed(0)
+    network, tracks = Network(), fit.load(folder)
+    fit.fit(network, tracks, rounds, worker)
+    torch.distributed.destroy_process_group()
+    if worker == 0:
+        store(network, tracks)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("tools/dev train", description=__doc__)
-    parser.add_argument("--productions", type=int, default=420, help="how many to draw")
-    parser.add_argument("--rounds", type=int, default=40000, help="how many batches to learn from")
+    parser.add_argument("--productions", type=int, default=540, help="how many to draw")
+    parser.add_argument("--rounds", type=int, default=32000, help="how many steps to learn in")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         print(f"Drawing {args.productions} productions", flush=True)
@@ -47,11 +61,8 @@ def main() -> None:
             ordinary = args.productions * (1 - ROUGH_SHARE)
             jobs = [(seed, seed >= ordinary, Path(folder)) for seed in range(args.productions)]
             pool.starmap(examples.make, jobs, 1)
-        torch.manual_seed(0)
-        network, tracks = Network(), fit.load(Path(folder))
-        print(f"Fitting to {len(tracks)} tracks, in {args.rounds} rounds", flush=True)
-        fit.fit(network, tracks, args.rounds)
-        store(network, tracks)
+        print(f"Fitting, in {args.rounds} rounds", flush=True)
+        torch.multiprocessing.spawn(learn, (Path(folder), args.rounds), fit.WORKERS)
 
 
 if __name__ == "__main__":
