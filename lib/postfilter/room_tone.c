@@ -17,7 +17,7 @@ static const float OVER_MICROPHONE = 3;
 /* In a long turn the least power is the voice's. So the tone rises only at this pace, until a pause
  * of this length bears the new level out. Faster, or shorter, puts a rumble behind such a turn;
  * slower, or longer, leaves the tone faint after the noise has grown. */
-static const float RISE_DB_PER_SECOND = 0.1F, PAUSE_SECONDS = 0.2F;
+static const float RISE_DB_PER_SECOND = 0.05F, PAUSE_SECONDS = 0.2F;
 
 /* Marsaglia's xorshift. */
 static uint32_t next(BssRoomTone *tone)
