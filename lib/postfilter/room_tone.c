@@ -11,8 +11,9 @@ static const float TRUSTED_SECONDS = 2;
 static const float SMOOTHING_SECONDS = 0.04F;
 /* With few pauses the noise is overestimated, and too little tone is the lesser fault. */
 static const float SHARE_OF_NOISE = 0.67F;
-/* The most by which it may pass the microphone's power in a step, which noise seldom dips below. */
-static const float OVER_MICROPHONE = 3;
+/* The most by which a smoothed power may pass that of a step, which noise seldom dips so far below.
+ * Without it, the tone would come late after a loud word, and go late at a gate. */
+static const float MOST_DIP = 3;
 
 /* In a long turn the least power is the voice's. So the tone rises only at this pace, until a pause
  * of this length bears the new level out. Faster, or shorter, puts a rumble behind such a turn;
@@ -71,6 +72,11 @@ static void follow_noise(const BssRoomTone *tone, BssTrackTone *track, const Bss
     }
 }
 
+BSS_INLINE void smooth(BssVec *smoothed, BssVec power, float share)
+{
+    *smoothed = vec_min(*smoothed + share * (power - *smoothed), MOST_DIP * power);
+}
+
 void bss_room_tone_level(const BssRoomTone *tone, BssTrackTone *track, const BssMeasures *m,
                          const BssHabits *habits, const BssPerBand *left, BssPerBand *amplitude)
 {
@@ -78,12 +84,10 @@ void bss_room_tone_level(const BssRoomTone *tone, BssTrackTone *track, const Bss
     float share = tone->step / SMOOTHING_SECONDS;
     follow_noise(tone, track, m, habits);
     for (int v = 0; v < BSS_BAND_VECS; v++) {
-        BssVec x = m->x.vec[v];
-        track->had.vec[v] += share * (vec_min(x, m->y.vec[v]) - track->had.vec[v]);
-        track->left.vec[v] += share * (left->vec[v] - track->left.vec[v]);
-        BssVec noise = trust * trust *
-                       vec_min(SHARE_OF_NOISE * track->noise.vec[v],
-                               vec_min(track->had.vec[v], OVER_MICROPHONE * x));
+        smooth(&track->had.vec[v], vec_min(m->x.vec[v], m->y.vec[v]), share);
+        smooth(&track->left.vec[v], left->vec[v], share);
+        BssVec noise =
+            trust * trust * vec_min(SHARE_OF_NOISE * track->noise.vec[v], track->had.vec[v]);
         amplitude->vec[v] = vec_sqrt(tone->scale * vec_max(noise - track->left.vec[v], vec_all(0)) /
                                      vec_max(tone->bands->width.vec[v], vec_all(1)));
     }

@@ -50,6 +50,7 @@ static void test_network_agrees_with_training(void)
 
 typedef struct {
     float gains[BSS_GAINS];
+    int steps, shut_at; /* from that step on, unless it is 0, so are the gains */
     BssFeatures last[BSS_MAX_FIR_CHANNELS];
 } Fixed;
 
@@ -58,10 +59,12 @@ static void decide_fixed(void *context, int output, const BssFeatures *features,
 {
     Fixed *fixed = context;
     fixed->last[output] = *features;
+    fixed->steps += output == 0;
+    bool shut = fixed->shut_at && fixed->steps > fixed->shut_at;
     decision->activity = 0;
     for (int n = 0; n < BSS_GAINS; n++)
         for (int b = 0; b < BSS_BANDS; b++)
-            decision->gains[n].at[b] = fixed->gains[n];
+            decision->gains[n].at[b] = shut ? 0 : fixed->gains[n];
 }
 
 /* What it makes of the filters' outputs `y`, with its delay taken out. NULL leaves the network in.
@@ -172,6 +175,22 @@ static void test_room_tone_gets_over_a_faint_start(void)
         x->planes[0][t] *= 1e-3F;
     g_autoptr(Audio) tone = run(x, x, 64, INFINITY, &(Fixed){0});
     g_assert_cmpfloat_with_epsilon(level_db(tone, x), -1.5, 1);
+}
+
+/* The track's talker stops, however loud, while another's bleed goes on. */
+static void test_room_tone_is_there_as_a_word_ends(void)
+{
+    enum { RATE = 16000, STEP = 256, SHUT = 250 * STEP, AFTER = SHUT + 2 * STEP, LOOK = RATE / 20 };
+    for (int loud = 3; loud <= 3000; loud *= 10) {
+        g_autoptr(Audio) x = audio_noise(random_numbers, RATE, 1, SHUT + RATE);
+        double noise = energy(x->planes[0] + AFTER, NULL, LOOK);
+        for (int t = SHUT - RATE; t < x->frames; t++)
+            x->planes[0][t] *= (float)loud;
+        g_autoptr(Audio) tone =
+            run(x, x, 64, INFINITY, &(Fixed){.gains = {1}, .shut_at = SHUT / STEP});
+        double left = energy(tone->planes[0] + AFTER, NULL, LOOK);
+        g_assert_cmpfloat_with_epsilon(ratio_db(left, noise), -1.5, 1.5);
+    }
 }
 
 /* Syllables that never die down to the noise, from `start` to `end` seconds. */
@@ -397,6 +416,7 @@ int main(int argc, char **argv)
     g_test_add_func("/open-gains-give-known-signals", test_open_gains_give_known_signals);
     g_test_add_func("/depth-bounds-the-cut", test_depth_bounds_the_cut);
     g_test_add_func("/room-tone-matches-the-noise", test_room_tone_matches_the_noise);
+    g_test_add_func("/room-tone-is-there-as-a-word-ends", test_room_tone_is_there_as_a_word_ends);
     g_test_add_func("/room-tone-gets-over-a-faint-start", test_room_tone_gets_over_a_faint_start);
     g_test_add_func("/long-turn-is-not-taken-for-noise", test_long_turn_is_not_taken_for_noise);
     g_test_add_func("/room-tone-follows-the-noise-in-pauses",
