@@ -61,13 +61,11 @@ static double floor_of(const double *energies, int count)
         double energy = energies[n];
         if (kept > OUTLIERS && energy >= lowest[OUTLIERS])
             continue;
-        for (int k = 0; k < kept; k++) {
-            double higher = fmax(lowest[k], energy);
-            lowest[k] = fmin(lowest[k], energy);
-            energy = higher;
-        }
-        if (kept <= OUTLIERS)
-            lowest[kept++] = energy;
+        int place = bss_min(kept, OUTLIERS);
+        for (; place > 0 && energy < lowest[place - 1]; place--)
+            lowest[place] = lowest[place - 1];
+        lowest[place] = energy;
+        kept = bss_min(kept + 1, OUTLIERS + 1);
     }
     return lowest[bss_max(kept - 1, 0)];
 }
