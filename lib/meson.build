@@ -19,9 +19,9 @@ lib_sources = files(
   'tracks.c',
   'version.c',
 )
-# Compiled once for each instruction set, and for AVX2 alone.
+# Compiled once for each instruction set, and for all but the portable one.
 kernel_sources = []
-avx2_sources = []
+avx_sources = []
 
 # Each folder adds its own files to those lists.
 foreach folder : ['dsp', 'easi', 'fir', 'inputs', 'iva', 'mdp', 'postfilter', 'recording', 'stream']
@@ -51,7 +51,8 @@ lib_parts = [static_library('passes', passes_c, passes_h, c_args: '-w', kwargs: 
 instruction_sets = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   # With the default tuning, GCC copies a pair of vectors in four halves, and the next load stalls.
-  instruction_sets += {'avx2': ['-mavx2', '-mfma', '-mtune=skylake-avx512']}
+  avx2 = ['-mavx2', '-mfma', '-mtune=skylake-avx512']
+  instruction_sets += {'avx2': avx2, 'avx512': avx2 + ['-mavx512vl', '-mavx512dq']}
 endif
 # These checks keep every vector in memory, which slows the tests by far. Bounds are still checked.
 unchecked = []
@@ -59,9 +60,9 @@ if get_option('b_sanitize').contains('address')
   unchecked = ['-fno-sanitize-address-use-after-scope', '-fno-sanitize=null,pointer-overflow,object-size,alignment']
 endif
 foreach isa, flags : instruction_sets
-  # With a sanitizer, optimising the second set takes longer than the few tests that use it.
+  # With a sanitizer, optimising the portable set takes longer than the few tests that use it.
   spare = isa == 'portable' and 'avx2' in instruction_sets and get_option('b_sanitize') != 'none'
-  lib_parts += static_library('kernels-' + isa, kernel_sources, isa == 'avx2' ? avx2_sources : [],
+  lib_parts += static_library('kernels-' + isa, kernel_sources, isa == 'portable' ? [] : avx_sources,
     c_args: lib_args + flags + unchecked + [spare ? '-O0' : '-O3', '-ffp-contract=fast', '-DBSS_ISA=' + isa], kwargs: part)
 endforeach
 

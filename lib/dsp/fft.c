@@ -28,10 +28,10 @@ static int first_radix(int size)
 static const BssFftKernels *kernels_for(int size)
 {
     int rest = size / LEAST_SIZE / (first_radix(size) == 3 ? 3 : 1);
-    if (size % LEAST_SIZE || rest != bss_power_of_two(rest) || !bss_has_avx2())
+    if (size % LEAST_SIZE || rest != bss_power_of_two(rest) || bss_isa() == BSS_PORTABLE)
         return NULL;
 #ifdef __x86_64__
-    return &bss_fft_kernels_avx2;
+    return BSS_BEST_AVX(bss_fft_kernels);
 #else
     return NULL;
 #endif

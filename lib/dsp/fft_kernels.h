@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The FFT for the sizes that take most of the time: 128 or 384 times a power of two. It is
- * built only for AVX2, as with narrower registers FFTW is quicker.
+ * built only for AVX, as with narrower registers FFTW is quicker.
  *
  * N real samples are taken as M = N / 2 complex ones, in rows of eight. Passes transform the eight
  * columns side by side, in place. Then each row is turned and transformed along itself, and the
@@ -37,4 +37,4 @@ typedef struct {
                       float *samples, int first);
 } BssFftKernels;
 
-extern const BssFftKernels bss_fft_kernels_avx2;
+extern const BssFftKernels bss_fft_kernels_avx2, bss_fft_kernels_avx512;

@@ -7,13 +7,24 @@
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 
-bool bss_has_avx2(void)
+static BssIsa find_isa(void)
+{
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        getenv("BSSDEMIX_PORTABLE"))
+        return BSS_PORTABLE;
+    /* Processors from before VBMI2 lower their clock for AVX-512. */
+    if (!__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512vbmi2") || getenv("BSSDEMIX_AVX2"))
+        return BSS_AVX2;
+    return BSS_AVX512;
+}
+
+BssIsa bss_isa(void)
 {
     static atomic_int answer = -1;
     if (answer < 0)
-        answer = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                 !getenv("BSSDEMIX_PORTABLE");
-    return answer;
+        answer = (int)find_isa();
+    return (BssIsa)answer;
 }
 
 unsigned long bss_float_mode_enter(void)
@@ -31,9 +42,9 @@ void bss_float_mode_leave(unsigned long mode)
 
 #else
 
-bool bss_has_avx2(void)
+BssIsa bss_isa(void)
 {
-    return false;
+    return BSS_PORTABLE;
 }
 
 unsigned long bss_float_mode_enter(void)

@@ -9,12 +9,17 @@
 #define BSS_JOIN(a, b) BSS_PASTE(a, b)
 #define BSS_KERNELS(name) BSS_JOIN(name, BSS_ISA)
 
-/* False also when BSSDEMIX_PORTABLE is set in the environment. */
-bool bss_has_avx2(void);
+typedef enum { BSS_PORTABLE, BSS_AVX2, BSS_AVX512 } BssIsa;
+
+/* The best that this processor has. BSSDEMIX_PORTABLE or BSSDEMIX_AVX2 in the environment caps it.
+ */
+BssIsa bss_isa(void);
 
 #ifdef __x86_64__
-#define BSS_DECLARE_KERNELS(type, name) extern const type name##_portable, name##_avx2
-#define BSS_BEST(name) (bss_has_avx2() ? &name##_avx2 : &name##_portable)
+#define BSS_DECLARE_KERNELS(type, name)                                                            \
+    extern const type name##_portable, name##_avx2, name##_avx512
+#define BSS_BEST_AVX(name) (bss_isa() == BSS_AVX512 ? &name##_avx512 : &name##_avx2)
+#define BSS_BEST(name) (bss_isa() == BSS_PORTABLE ? &name##_portable : BSS_BEST_AVX(name))
 #else
 #define BSS_DECLARE_KERNELS(type, name) extern const type name##_portable
 #define BSS_BEST(name) (&name##_portable)

@@ -11,4 +11,4 @@ lib_sources += files(
   'thread.c',
 )
 kernel_sources += files('hum_kernels.c', 'matrix_kernels.c', 'samples.c')
-avx2_sources += files('fft_kernels.c')
+avx_sources += files('fft_kernels.c')

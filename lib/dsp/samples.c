@@ -39,7 +39,7 @@ typedef enum { VALUES, PRODUCTS, SQUARED_DIFFERENCES } Terms;
 /* Several sums run side by side, as each addition waits for the last. */
 BSS_INLINE float add_up(Terms terms, const float *a, const float *b, int count)
 {
-    enum { SUMS = 4, LANES = sizeof(BssRegister) / sizeof(float) };
+    enum { SUMS = 4, LANES = BSS_REGISTER_LANES };
     typedef BssRegister Loose __attribute__((aligned(4)));
     BssRegister sums[SUMS] = {0};
     int t = 0;

@@ -50,10 +50,18 @@ BSS_INLINE BssHalf vec_half(BssVec v, int which)
     return (BssHalves){v}.halves[which];
 }
 
-#ifdef __AVX__
+/* What one register holds. GCC keeps a wider sum in memory from one round of a loop
+ * to the next. */
+#if defined(__AVX512F__)
+#define BSS_REGISTER_LANES 16
+#elif defined(__AVX__)
+#define BSS_REGISTER_LANES 8
+#else
+#define BSS_REGISTER_LANES 4
+#endif
+typedef float BssRegister __attribute__((vector_size(4 * BSS_REGISTER_LANES), aligned(16)));
 
-/* What one register holds. GCC keeps a wider sum in memory from one round of a loop to the next. */
-typedef BssVec BssRegister;
+#ifdef __AVX__
 
 BSS_INLINE BssVec vec_join(BssHalf low, BssHalf high)
 {
@@ -87,8 +95,6 @@ BSS_INLINE BssVec vec_of_integers(BssMask v)
 }
 
 #else
-
-typedef BssHalf BssRegister;
 
 BSS_INLINE BssVec vec_join(BssHalf low, BssHalf high)
 {
@@ -188,7 +194,10 @@ BSS_INLINE float vec_sum(BssVec v)
 
 BSS_INLINE float register_sum(BssRegister v)
 {
-#ifdef __AVX__
+#if BSS_REGISTER_LANES == 16
+    return vec_sum(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7) +
+                   __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15));
+#elif BSS_REGISTER_LANES == 8
     return vec_sum(v);
 #else
     return half_sum(v);

@@ -9,7 +9,7 @@ enum { GROUP_BANDS = BSS_BANDS / BSS_GROUPS, GROUPED = BSS_GROUPS * BSS_NARROW }
 /* The wide layers take longer to fetch than to use, so two tracks share each fetch. */
 enum { PAIR = 2 };
 /* Sums that stay in registers, and the bands that share them in a layer of BSS_NARROW outputs. */
-enum { TILE = 12, TILE_BANDS = 6, REGISTER_LANES = sizeof(BssRegister) / sizeof(float) };
+enum { TILE = 12, TILE_BANDS = 6 };
 
 typedef float Units[BSS_BANDS][BSS_NARROW];
 
@@ -64,23 +64,23 @@ typedef struct {
     ptrdiff_t row, column;
 } Cell;
 
-BSS_INLINE Cell cell_of(int rows, int n)
+BSS_INLINE Cell cell_of(int rows, int columns, int n)
 {
-    int columns = TILE / rows;
     return rows > columns ? (Cell){n / columns, n % columns} : (Cell){n % rows, n / rows};
 }
 
-#define EACH_IN_TILE(n) _Pragma("GCC unroll 12") for (int(n) = 0; (n) < TILE; (n)++)
+#define EACH_IN_TILE(n) _Pragma("GCC unroll 12") for (int(n) = 0; (n) < rows * columns; (n)++)
 
 /* to = start + in weights, for each of `rows` sets of inputs. `to` has its rows side by side. */
 BSS_INLINE void multiply(int rows, int outputs, float *to, Rows start, Rows in, Inputs inputs,
                          const float *weights)
 {
+    int columns = bss_min(TILE / rows, outputs / BSS_REGISTER_LANES);
 #pragma GCC unroll 1
-    for (int first = 0; first < outputs; first += TILE / rows * REGISTER_LANES) {
+    for (int first = 0; first < outputs; first += columns * BSS_REGISTER_LANES) {
         BssRegister sums[TILE] = {0};
         EACH_IN_TILE (n) {
-            Cell c = cell_of(rows, n);
+            Cell c = cell_of(rows, columns, n);
             if (start.at)
                 sums[n] =
                     ((const BssRegister *)(start.at + c.row * start.stride + first))[c.column];
@@ -90,12 +90,12 @@ BSS_INLINE void multiply(int rows, int outputs, float *to, Rows start, Rows in, 
             ptrdiff_t i = inputs.count ? k : __builtin_ctzll(left);
             const BssRegister *row = (const BssRegister *)(weights + i * outputs + first);
             EACH_IN_TILE (n) {
-                Cell c = cell_of(rows, n);
+                Cell c = cell_of(rows, columns, n);
                 sums[n] += row[c.column] * in.at[c.row * in.stride + i * in.step];
             }
         }
         EACH_IN_TILE (n) {
-            Cell c = cell_of(rows, n);
+            Cell c = cell_of(rows, columns, n);
             ((BssRegister *)(to + c.row * outputs + first))[c.column] = sums[n];
         }
     }
@@ -126,7 +126,7 @@ static void group(Units units, float *grouped)
 
 /* What the layers of a pair of tracks hand on. */
 typedef struct {
-    _Alignas(BssVec) Units units[PAIR];
+    _Alignas(64) Units units[PAIR];
     float grouped[PAIR][GROUPED]; /* to the wide units, and then from them */
     float wide[PAIR][BSS_WIDE], memory[PAIR][BSS_WIDE];
 } Work;
@@ -134,7 +134,7 @@ typedef struct {
 static void look_across(int block, BssNetworkState *states, Work *work, int count)
 {
     const BssBlockWeights *w = &bss_weights.layers.blocks[block];
-    _Alignas(BssVec) float cells[PAIR][2 * BSS_WIDE];
+    _Alignas(64) float cells[PAIR][2 * BSS_WIDE];
     float *grouped = (float *)work->grouped;
     ptrdiff_t second = count - 1; /* a track that is alone stands in for the other too */
     Rows wide = {(const float *)work->wide, second * BSS_WIDE, 1};
@@ -161,8 +161,8 @@ static void look_across(int block, BssNetworkState *states, Work *work, int coun
 static void look_within(const BssBlockWeights *w, const float *told, Units memory, Units units)
 {
     enum { MIXED = 2 * BSS_NARROW, ALL = 3 * BSS_NARROW };
-    _Alignas(BssVec) Units local;
-    _Alignas(BssVec) float cells[BSS_BANDS][ALL];
+    _Alignas(64) Units local;
+    _Alignas(64) float cells[BSS_BANDS][ALL];
     Inputs firing[BSS_BANDS];
     for (ptrdiff_t b = 0; b < BSS_BANDS; b++)
         firing[b] = rectify(local[b], units[b], told + b / GROUP_BANDS * BSS_NARROW, BSS_NARROW);

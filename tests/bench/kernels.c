@@ -29,30 +29,37 @@ static double now(void)
         (seconds) = fmin(seconds, now() - start);                                                  \
     }
 
+enum { CHAINS = 12, ROUNDS = 20000, MOST_LANES = 16 };
+
+/* Gives the lanes of a register. */
+#define DEFINE_CHAINS(name, lanes, fma)                                                            \
+    static int name(float *kept)                                                                   \
+    {                                                                                              \
+        typedef float Register __attribute__((vector_size((lanes) * sizeof(float))));              \
+        Register sums[CHAINS];                                                                     \
+        Register factor = ((Register *)kept)[CHAINS];                                              \
+        memcpy(sums, kept, sizeof sums);                                                           \
+        for (int round = 0; round < ROUNDS; round++) {                                             \
+            _Pragma("GCC unroll 12") for (int c = 0; c < CHAINS; c++) sums[c] =                    \
+                fma(sums[c], factor, factor);                                                      \
+        }                                                                                          \
+        memcpy(kept, sums, sizeof sums);                                                           \
+        return lanes;                                                                              \
+    }
+
 #ifdef __x86_64__
+#include <immintrin.h>
 #define WIDE __attribute__((target("avx2,fma"), noinline))
-#define FMA(sum, factor) __builtin_ia32_vfmaddps256(sum, factor, factor)
+WIDE DEFINE_CHAINS(chains_avx2, 8, _mm256_fmadd_ps) __attribute__((target("avx512f"), noinline))
+DEFINE_CHAINS(chains_avx512, 16, _mm512_fmadd_ps)
+#define multiply_and_add BSS_BEST_AVX(chains)
 #else
 #define WIDE __attribute__((noinline))
-#define FMA(sum, factor) ((sum) * (factor) + (factor))
+#define FMA(a, b, c) ((a) * (b) + (c))
+WIDE DEFINE_CHAINS(multiply_and_add, 4, FMA)
 #endif
 
-enum { CHAINS = 12, ROUNDS = 20000 };
-
-WIDE static void multiply_and_add(BssVec *kept)
-{
-    BssVec sums[CHAINS];
-    BssVec factor = kept[CHAINS];
-    memcpy(sums, kept, sizeof sums);
-    for (int round = 0; round < ROUNDS; round++) {
-#pragma GCC unroll 12
-        for (int c = 0; c < CHAINS; c++)
-            sums[c] = FMA(sums[c], factor);
-    }
-    memcpy(kept, sums, sizeof sums);
-}
-
-WIDE static void read_all(BssVec *values, size_t count)
+    WIDE static void read_all(BssVec *values, size_t count)
 {
     BssVec sums[4] = {0};
     for (size_t n = 0; n < count; n += 4)
@@ -156,10 +163,11 @@ static void bench_blocks(void)
 int main(void)
 {
     BssArena arena = {0};
-    BssVec *kept = BSS_NEW(&arena, BssVec, CHAINS + 1);
+    float *kept = BSS_NEW(&arena, float, (size_t)(CHAINS + 1) * MOST_LANES);
     double seconds = INFINITY;
-    QUICKEST(seconds, multiply_and_add(kept))
-    double peak = (double)CHAINS * ROUNDS / seconds;
+    int lanes = 0;
+    QUICKEST(seconds, lanes = multiply_and_add(kept))
+    double peak = (double)CHAINS * ROUNDS * lanes / BSS_LANES / seconds; /* in BssVecs */
     printf("One core peaks at %.0f GFLOP/s.\n\n| Kernel | Bound | Share of it |\n|---|---|---|\n",
            peak * 2 * BSS_LANES / 1e9);
     for (int n = 2; n <= 16; n *= 2)

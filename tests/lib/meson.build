@@ -33,8 +33,10 @@ foreach name : names
       args: ['--tap', '-p', '/threads'], protocol: 'tap', timeout: 600,
       depends: scenes)
   elif name in ['easi', 'iva_estimate', 'kernels', 'leak_tracker', 'postfilter']
-    test('lib-' + name + '-portable', program, suite: 'lib', env: {'BSSDEMIX_PORTABLE': '1'},
-      kwargs: tap)
+    foreach isa : host_machine.cpu_family() == 'x86_64' ? ['portable', 'avx2'] : []
+      test('lib-' + name + '-' + isa, program, suite: 'lib', env: {'BSSDEMIX_' + isa.to_upper(): '1'},
+        kwargs: tap)
+    endforeach
   endif
 endforeach
 
