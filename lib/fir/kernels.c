@@ -2,20 +2,22 @@
 #include "kernels.h"
 
 #include "dsp/matrix.h"
+#include "dsp/packed.h"
 
 /* `width` outputs share each load of an input, and with `twice`, two times each load of a filter.
  */
 BSS_INLINE void add_partition(ptrdiff_t inputs, int width, bool twice, const BssBins *filters,
                               const BssBins *x, const BssBins *newer, ptrdiff_t next,
-                              BssBins sums[2][2])
+                              BssPacked sums[2][2])
 {
     for (ptrdiff_t i = 0; i < inputs; i++) {
         BSS_UNROLLED
         for (int o = 0; o < width; o++) {
-            sums[0][o] = bins_mac(sums[0][o], filters[o * inputs + i], x[i]);
+            sums[0][o] = packed_mac(sums[0][o], packed_load(x + i), filters[o * inputs + i]);
             __builtin_prefetch(&filters[o * inputs + i + next], 0, 2);
             if (twice)
-                sums[1][o] = bins_mac(sums[1][o], filters[o * inputs + i], newer[i]);
+                sums[1][o] =
+                    packed_mac(sums[1][o], packed_load(newer + i), filters[o * inputs + i]);
         }
     }
 }
@@ -31,11 +33,11 @@ BSS_INLINE void add_outputs(ptrdiff_t inputs, int width, bool twice, Group g, pt
     const BssBins *filters = g.filters + first * inputs;
     const BssBins *x = g.history + g.terms->slot * inputs;
     const BssBins *end = g.history + g.terms->slots * inputs;
-    BssBins sums[2][2];
+    BssPacked sums[2][2];
     BSS_UNROLLED
     for (int o = 0; o < width; o++) {
-        sums[0][o] = g.start ? g.start[first + o] : (BssBins){0};
-        sums[1][o] = (BssBins){0};
+        sums[0][o] = g.start ? packed_load(g.start + first + o) : (BssPacked){0};
+        sums[1][o] = (BssPacked){0};
     }
     if (g.terms->partitions)
         add_partition(inputs, width, false, filters, x, NULL, g.terms->next, sums);
@@ -47,9 +49,9 @@ BSS_INLINE void add_outputs(ptrdiff_t inputs, int width, bool twice, Group g, pt
     }
     BSS_UNROLLED
     for (int o = 0; o < width; o++) {
-        g.sums[first + o] = sums[0][o];
+        packed_store(g.sums + first + o, sums[0][o]);
         if (twice)
-            g.later[first + o] = sums[1][o];
+            packed_store(g.later + first + o, sums[1][o]);
     }
 }
 

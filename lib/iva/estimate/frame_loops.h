@@ -2,16 +2,17 @@
 /* The learner's inner loops: passes over the frames of one group of bins, [frame][mic]. */
 #pragma once
 
+#include "dsp/packed.h"
 #include "workspace.h"
 
 BSS_INLINE void demix_rows(ptrdiff_t n, int rows, const BssBins *demixing, const BssBins *x,
-                           BssBins *y)
+                           BssPacked *y)
 {
     for (int k = 0; k < rows; k++)
-        y[k] = bins_mul(demixing[k * n], x[0]);
+        y[k] = packed_mul(packed_load(x), demixing[k * n]);
     for (ptrdiff_t j = 1; j < n; j++)
         for (int k = 0; k < rows; k++)
-            y[k] = bins_mac(y[k], demixing[k * n + j], x[j]);
+            y[k] = packed_mac(y[k], packed_load(x + j), demixing[k * n + j]);
 }
 
 /* y = demixing x, for one frame. */
@@ -19,15 +20,15 @@ BSS_INLINE void demix(ptrdiff_t n, const BssBins *demixing, const BssBins *x, Bs
 {
     ptrdiff_t k = 0;
     for (; k + 4 <= n; k += 4) {
-        BssBins four[4];
+        BssPacked four[4];
         demix_rows(n, 4, demixing + k * n, x, four);
         for (int r = 0; r < 4; r++)
-            y[k + r] = four[r];
+            y[k + r] = bins_of(four[r]);
     }
     for (; k < n; k++) {
-        BssBins one;
+        BssPacked one;
         demix_rows(n, 1, demixing + k * n, x, &one);
-        y[k] = one;
+        y[k] = bins_of(one);
     }
 }
 
@@ -66,16 +67,16 @@ BSS_INLINE void demix_frames(ptrdiff_t n, const BssBins *restrict demixing, BssB
 BSS_INLINE void covary_cell(ptrdiff_t n, int width, const BssBins *a, const BssBins *b,
                             const float *weights, ptrdiff_t row, int frames, BssBins *cell)
 {
-    BssBins sums[4] = {0};
+    BssPacked sums[4] = {0};
     for (int t = 0; t < frames; t++, a += n, b += n) {
-        BssBins product = bins_mul(*a, bins_conj(*b));
+        BssPacked product = packed_of(bins_mul(*a, bins_conj(*b)));
         __builtin_prefetch(a + frames * n, 0, 2);
         __builtin_prefetch(b + frames * n, 0, 2);
         for (int k = 0; k < width; k++)
-            sums[k] = bins_add(sums[k], bins_scale(product, vec_all(weights[k * row + t])));
+            sums[k] = packed_add(sums[k], packed_times(product, weights[k * row + t]));
     }
     for (int k = 0; k < width; k++)
-        cell[k * n * n] = bins_add(cell[k * n * n], sums[k]);
+        cell[k * n * n] = bins_add(cell[k * n * n], bins_of(sums[k]));
 }
 
 /* The diagonal is real, so two of its cells take the room of one. */
@@ -84,16 +85,16 @@ BSS_INLINE void covary_diagonal(ptrdiff_t n, int width, ptrdiff_t i, const BssBi
                                 BssBins *covariances)
 {
     ptrdiff_t j = i + 1 < n ? i + 1 : i;
-    BssBins sums[4] = {0};
+    BssPacked sums[4] = {0};
     for (int t = 0; t < frames; t++, x += n) {
-        BssBins both = {bins_power(x[i]), bins_power(x[j])};
+        BssPacked both = packed_of((BssBins){bins_power(x[i]), bins_power(x[j])});
         for (int k = 0; k < width; k++)
-            sums[k] = bins_add(sums[k], bins_scale(both, vec_all(weights[k * row + t])));
+            sums[k] = packed_add(sums[k], packed_times(both, weights[k * row + t]));
     }
     for (int k = 0; k < width; k++) {
-        covariances[k * n * n + i * n + i].re += sums[k].re;
+        covariances[k * n * n + i * n + i].re += bins_of(sums[k]).re;
         if (j > i)
-            covariances[k * n * n + j * n + j].re += sums[k].im;
+            covariances[k * n * n + j * n + j].re += bins_of(sums[k]).im;
     }
 }
 
@@ -112,35 +113,36 @@ BSS_INLINE void covary_sources(ptrdiff_t n, int width, const BssBins *x, const f
 enum { KEPT_FRAMES = 64 };
 
 /* Six sources, or fewer, fill the registers. */
-BSS_INLINE void weigh_products(ptrdiff_t n, int width, const BssBins *products,
+BSS_INLINE void weigh_products(ptrdiff_t n, int width, const BssPacked *products,
                                const float *weights, ptrdiff_t row, int frames, BssBins *cell)
 {
-    BssBins sums[6];
+    BssPacked sums[6];
     BSS_UNROLLED
     for (int k = 0; k < width; k++)
-        sums[k] = cell[k * n * n];
+        sums[k] = packed_load(cell + k * n * n);
     for (int t = 0; t < frames; t++) {
         BSS_UNROLLED
         for (int k = 0; k < width; k++)
-            sums[k] = bins_add(sums[k], bins_scale(products[t], vec_all(weights[k * row + t])));
+            sums[k] = packed_add(sums[k], packed_times(products[t], weights[k * row + t]));
     }
     BSS_UNROLLED
     for (int k = 0; k < width; k++)
-        cell[k * n * n] = sums[k];
+        packed_store(cell + k * n * n, sums[k]);
 }
 
 static inline void covary_many(ptrdiff_t n, const BssBins *x, const float *weights, ptrdiff_t row,
                                int frames, BssBins *covariances)
 {
-    BssBins mics[BSS_MOST_ROWS][KEPT_FRAMES + 1]; /* in `x`, one's frames share a few cache sets */
+    /* In `x`, one microphone's frames share a few cache sets. */
+    _Alignas(64) BssBins mics[BSS_MOST_ROWS][KEPT_FRAMES + 1];
     for (int t = 0; t < frames; t++)
         for (ptrdiff_t i = 0; i < n; i++)
             mics[i][t] = x[t * n + i];
     for (ptrdiff_t i = 0; i < n; i++) {
         for (ptrdiff_t j = 0; j <= i; j++) {
-            BssBins products[KEPT_FRAMES];
+            _Alignas(64) BssPacked products[KEPT_FRAMES];
             for (int t = 0; t < frames; t++)
-                products[t] = bins_mul(mics[i][t], bins_conj(mics[j][t]));
+                products[t] = packed_mul(packed_load(&mics[i][t]), bins_conj(mics[j][t]));
             for (ptrdiff_t k = 0, width; k < n; k += width) {
                 BssBins *cell = covariances + (k * n + i) * n + j;
                 width = n - k > 8 ? 6 : n - k > 6 ? 4 : n - k; /* never leaves under 3 */
