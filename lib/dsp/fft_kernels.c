@@ -1,72 +1,69 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "fft_kernels.h"
 
+#include "fft_shuffles.h"
+
 enum { ROW_FLOATS = 2 * BSS_LANES };
 /* So many rows go through all their passes at once, within the first-level cache. */
 enum { CACHED_ROWS = 256 };
 /* Groups that lie far apart are out of the caches, and are asked for so many rows early. */
 enum { FETCHED_AHEAD = 24 };
 
-BSS_INLINE BssBins exchanged(BssBins a)
-{
-    return (BssBins){a.im, a.re};
-}
-
 /* a - i b, and a + i b */
-BSS_INLINE BssBins sub_turned(BssBins a, BssBins b)
+BSS_INLINE BssPacked sub_turned(BssPacked a, BssPacked b)
 {
-    return (BssBins){a.re + b.im, a.im - b.re};
+    return packed_sub(a, packed_turned(b));
 }
 
-BSS_INLINE BssBins add_turned(BssBins a, BssBins b)
+BSS_INLINE BssPacked add_turned(BssPacked a, BssPacked b)
 {
-    return (BssBins){a.re - b.im, a.im + b.re};
+    return packed_add(a, packed_turned(b));
 }
 
-BSS_INLINE void butterfly_3(BssBins *x)
+BSS_INLINE void butterfly_3(BssPacked *x)
 {
     const float sine = 0.8660254F; /* of a third of a turn */
-    BssBins sum = bins_add(x[1], x[2]);
-    BssBins across = bins_scale(bins_sub(x[1], x[2]), vec_all(sine));
-    BssBins middle = bins_sub(x[0], bins_scale(sum, vec_all(0.5F)));
-    x[0] = bins_add(x[0], sum);
+    BssPacked sum = packed_add(x[1], x[2]);
+    BssPacked across = packed_times(packed_sub(x[1], x[2]), sine);
+    BssPacked middle = packed_sub(x[0], packed_times(sum, 0.5F));
+    x[0] = packed_add(x[0], sum);
     x[1] = sub_turned(middle, across);
     x[2] = add_turned(middle, across);
 }
 
-BSS_INLINE void butterfly_4(BssBins *x)
+BSS_INLINE void butterfly_4(BssPacked *x)
 {
-    BssBins even[] = {bins_add(x[0], x[2]), bins_sub(x[0], x[2])};
-    BssBins odd[] = {bins_add(x[1], x[3]), bins_sub(x[1], x[3])};
-    x[0] = bins_add(even[0], odd[0]);
+    BssPacked even[] = {packed_add(x[0], x[2]), packed_sub(x[0], x[2])};
+    BssPacked odd[] = {packed_add(x[1], x[3]), packed_sub(x[1], x[3])};
+    x[0] = packed_add(even[0], odd[0]);
     x[1] = sub_turned(even[1], odd[1]);
-    x[2] = bins_sub(even[0], odd[0]);
+    x[2] = packed_sub(even[0], odd[0]);
     x[3] = add_turned(even[1], odd[1]);
 }
 
-BSS_INLINE void butterfly_8(BssBins *x)
+BSS_INLINE void butterfly_8(BssPacked *x)
 {
-    BssBins even[] = {x[0], x[2], x[4], x[6]};
-    BssBins odd[] = {x[1], x[3], x[5], x[7]};
+    BssPacked even[] = {x[0], x[2], x[4], x[6]};
+    BssPacked odd[] = {x[1], x[3], x[5], x[7]};
     butterfly_4(even);
     butterfly_4(odd);
-    odd[1] = bins_scale(sub_turned(odd[1], odd[1]), vec_all((float)M_SQRT1_2));
-    odd[3] = bins_scale(sub_turned(odd[3], odd[3]), vec_all((float)M_SQRT1_2));
+    odd[1] = packed_times(sub_turned(odd[1], odd[1]), (float)M_SQRT1_2);
+    odd[3] = packed_times(sub_turned(odd[3], odd[3]), (float)M_SQRT1_2);
     BSS_UNROLLED
     for (int n = 0; n < 2; n++) {
-        x[n] = bins_add(even[n], odd[n]);
-        x[n + 4] = bins_sub(even[n], odd[n]);
+        x[n] = packed_add(even[n], odd[n]);
+        x[n + 4] = packed_sub(even[n], odd[n]);
         x[n + 2] = sub_turned(even[n + 2], odd[n + 2]);
         x[n + 6] = add_turned(even[n + 2], odd[n + 2]);
     }
 }
 
 /* The transform of so many values, in place. */
-BSS_INLINE void butterfly(int radix, BssBins *x)
+BSS_INLINE void butterfly(int radix, BssPacked *x)
 {
     if (radix == 2) {
-        BssBins sum = bins_add(x[0], x[1]);
-        x[1] = bins_sub(x[0], x[1]);
+        BssPacked sum = packed_add(x[0], x[1]);
+        x[1] = packed_sub(x[0], x[1]);
         x[0] = sum;
     } else if (radix == 3) {
         butterfly_3(x);
@@ -85,25 +82,14 @@ typedef struct {
 
 typedef enum { ROWS, SAMPLES, WINDOWED } SourceKind;
 
-BSS_INLINE BssBins row_of(SourceKind kind, Source source, ptrdiff_t row)
+BSS_INLINE BssPacked row_of(SourceKind kind, Source source, ptrdiff_t row)
 {
     if (kind == ROWS)
-        return (BssBins){source.rows[row].re, source.rows[row].im};
-    const float *at = source.samples + row * ROW_FLOATS;
-    BssVec a = vec_load(at);
-    BssVec b = vec_load(at + BSS_LANES);
-    if (kind == WINDOWED) {
-        a *= vec_load(source.window + row * ROW_FLOATS);
-        b *= vec_load(source.window + row * ROW_FLOATS + BSS_LANES);
-    }
-    /* The cheapest shuffle, which leaves columns 2 and 3 in the lanes of 4 and 5. */
-    return (BssBins){VEC_SHUFFLE(a, b, 0, 2, 4, 6), VEC_SHUFFLE(a, b, 1, 3, 5, 7)};
-}
-
-BSS_INLINE void put(BssBins *to, BssBins value)
-{
-    to->re = value.re;
-    to->im = value.im;
+        return packed_load(source.rows + row);
+    BssPacked pairs = load_floats(source.samples + row * ROW_FLOATS);
+    if (kind == WINDOWED)
+        pairs = multiplied(pairs, load_floats(source.window + row * ROW_FLOATS));
+    return unzipped(pairs);
 }
 
 /* Decimation in frequency: one transform of radix times `part` rows becomes `radix` of `part`. */
@@ -111,16 +97,17 @@ BSS_INLINE void split(int radix, SourceKind kind, Source from, BssBins *to, ptrd
                       const float *twiddles)
 {
     for (ptrdiff_t row = 0; row < part; row++) {
-        BssBins x[4];
+        BssPacked x[4];
         BSS_UNROLLED
         for (int leg = 0; leg < radix; leg++)
             x[leg] = row_of(kind, from, row + leg * part);
         butterfly(radix, x);
-        put(to + row, x[0]);
+        packed_store(to + row, x[0]);
         BSS_UNROLLED
         for (int leg = 1; leg < radix; leg++, twiddles += 2)
-            put(to + row + leg * part,
-                bins_mul(x[leg], (BssBins){vec_all(twiddles[0]), vec_all(twiddles[1])}));
+            packed_store(to + row + leg * part,
+                         packed_add(packed_times(x[leg], twiddles[0]),
+                                    packed_times(packed_turned(x[leg]), twiddles[1])));
     }
 }
 
@@ -144,14 +131,14 @@ BSS_INLINE const float *middle_pass(BssBins *rows, ptrdiff_t count, ptrdiff_t sp
 BSS_INLINE void last_pass(int radix, BssBins *rows, ptrdiff_t count)
 {
     for (BssBins *at = rows; at < rows + count; at += radix) {
-        BssBins x[BSS_FFT_MOST_LEAF];
+        BssPacked x[BSS_FFT_MOST_LEAF];
         BSS_UNROLLED
         for (int n = 0; n < radix; n++)
             x[n] = row_of(ROWS, (Source){.rows = at}, n);
         butterfly(radix, x);
         BSS_UNROLLED
         for (int n = 0; n < radix; n++)
-            put(at + n, x[n]);
+            packed_store(at + n, x[n]);
     }
 }
 
@@ -177,15 +164,6 @@ static void later_passes(const BssFftPlan *plan)
     }
 }
 
-/* Four lanes of eight rows, as four vectors. `half` counts the halves of a row's two vectors. */
-BSS_INLINE void transpose(const BssBins *const *rows, int half, BssVec *lanes)
-{
-    BSS_UNROLLED
-    for (int n = 0; n < 4; n++)
-        lanes[n] = vec_join(((const BssHalf *)rows[n])[half], ((const BssHalf *)rows[n + 4])[half]);
-    vec_transpose(lanes);
-}
-
 /* Transforms along the rows. The forward transform leaves its result in `ordered`, and the inverse
  * in `samples`, but for the first `skipped` eighths. */
 BSS_INLINE void across(const BssFftPlan *plan, bool forward, BssBins *ordered, float *samples,
@@ -197,44 +175,26 @@ BSS_INLINE void across(const BssFftPlan *plan, bool forward, BssBins *ordered, f
     const int *places = plan->places;
     for (ptrdiff_t block = 0; block < eighth; block++, turns += BSS_LANES, places += BSS_LANES) {
         const BssBins *rows[BSS_LANES];
-        BssBins x[BSS_LANES];
+        BssPacked lanes[BSS_LANES];
+        BssPacked x[BSS_LANES];
         BSS_UNROLLED
         for (int n = 0; n < BSS_LANES; n++)
             rows[n] = work + places[n];
+        transpose(rows, lanes);
         BSS_UNROLLED
-        for (int half = 0; half < 2; half++) {
-            BssVec re[4];
-            BssVec im[4];
-            transpose(rows, half, re);
-            transpose(rows, half + 2, im);
-            BSS_UNROLLED
-            for (int n = 0; n < 4; n++) {
-                int column = forward ? n / 2 * 4 + half * 2 + n % 2 : half * 4 + n;
-                BssBins value = {re[n], im[n]};
-                x[column] = column ? bins_mul(value, turns[column]) : value;
-            }
+        for (int column = 0; column < BSS_LANES; column++) {
+            BssPacked value = lanes[forward ? unzipped_lane(column) : column];
+            x[column] = column ? packed_mul(value, turns[column]) : value;
         }
         butterfly_8(x);
         BSS_UNROLLED
         for (int n = skipped; n < BSS_LANES; n++) {
             if (forward)
-                put(ordered + n * eighth + block, x[n]);
+                packed_store(ordered + n * eighth + block, x[n]);
             else
-                bins_store(samples + (n * eighth + block) * ROW_FLOATS, exchanged(x[n]));
+                store_pairs(samples + (n * eighth + block) * ROW_FLOATS, packed_exchanged(x[n]));
         }
     }
-}
-
-/* Lane 0 of `above`, and then lanes 7 to 1 of `below`. */
-BSS_INLINE BssVec mirror(BssVec above, BssVec below)
-{
-    BssVec both = __builtin_shufflevector(above, below, 0, 9, 10, 11, 12, 13, 14, 15);
-    return __builtin_shufflevector(both, both, 0, 7, 6, 5, 4, 3, 2, 1);
-}
-
-BSS_INLINE BssBins mirrored(BssBins above, BssBins below)
-{
-    return (BssBins){mirror(above.re, below.re), mirror(above.im, below.im)};
 }
 
 /* Groups that lie `stride` apart, or with `paired`, a spectrum of real and imaginary parts. */
@@ -244,19 +204,19 @@ typedef struct {
     bool paired;
 } Groups;
 
-BSS_INLINE BssBins get_group(Groups groups, ptrdiff_t g)
+BSS_INLINE BssPacked get_group(Groups groups, ptrdiff_t g)
 {
     const BssBins *at = groups.at + g * groups.stride;
-    return groups.paired ? bins_load((const float *)at) : (BssBins){at->re, at->im};
+    return groups.paired ? packed_of(bins_load((const float *)at)) : packed_load(at);
 }
 
-BSS_INLINE void put_group(Groups groups, ptrdiff_t g, bool exchange, BssBins value)
+BSS_INLINE void put_group(Groups groups, ptrdiff_t g, bool exchange, BssPacked value)
 {
     BssBins *at = groups.at + g * groups.stride;
     if (groups.paired)
-        bins_store((float *)at, value);
+        store_pairs((float *)at, value);
     else
-        put(at, exchange ? exchanged(bins_add(value, value)) : value);
+        packed_store(at, exchange ? packed_exchanged(packed_add(value, value)) : value);
 }
 
 /* With m the conjugate of the bins as far below M as `own` is above 0, and t = tangle (own - m),
@@ -268,20 +228,20 @@ BSS_INLINE float tangle(const BssFftPlan *plan, bool forward, Groups from, Group
     ptrdiff_t rows = plan->rows;
     ptrdiff_t far = forward ? to.stride : from.stride;
     const BssBins *apart = forward ? to.at : from.at;
-    BssBins above = top;
-    BssBins last = {0};
+    BssPacked above = packed_of(top);
+    BssPacked last = {0};
     float result = 0;
     for (ptrdiff_t g = 0; g < rows / 2; g++) {
-        BssBins own = get_group(from, g);
-        BssBins below = get_group(from, rows - 1 - g);
-        BssBins m = bins_conj(mirrored(above, below));
-        BssBins t = bins_mul(forward ? factors[g] : bins_conj(factors[g]), bins_sub(own, m));
-        BssBins other = {own.re - t.re, t.im - own.im};
-        put_group(to, g, !forward, bins_add(m, t));
+        BssPacked own = get_group(from, g);
+        BssPacked below = get_group(from, rows - 1 - g);
+        BssPacked m = packed_conj(mirrored(above, below));
+        BssPacked t = packed_mul(packed_sub(own, m), forward ? factors[g] : bins_conj(factors[g]));
+        BssPacked other = packed_conj(packed_sub(own, t));
+        put_group(to, g, !forward, packed_add(m, t));
         if (g)
             put_group(to, rows - g, !forward, mirrored(other, last));
         else
-            result = other.re[0];
+            result = bins_of(other).re[0];
         above = below;
         last = other;
         if (far != 1 && g + FETCHED_AHEAD < rows / 2) {
@@ -289,7 +249,7 @@ BSS_INLINE float tangle(const BssFftPlan *plan, bool forward, Groups from, Group
             __builtin_prefetch(apart + (rows - 1 - g - FETCHED_AHEAD) * far);
         }
     }
-    put_group(to, rows / 2, !forward, mirrored(bins_conj(above), last));
+    put_group(to, rows / 2, !forward, mirrored(packed_conj(above), last));
     return result;
 }
 
