@@ -31,35 +31,43 @@ static double now(void)
 
 enum { CHAINS = 12, ROUNDS = 20000, MOST_LANES = 16 };
 
-/* Gives the lanes of a register. */
-#define DEFINE_CHAINS(name, lanes, fma)                                                            \
-    static int name(float *kept)                                                                   \
-    {                                                                                              \
-        typedef float Register __attribute__((vector_size((lanes) * sizeof(float))));              \
-        Register sums[CHAINS];                                                                     \
-        Register factor = ((Register *)kept)[CHAINS];                                              \
-        memcpy(sums, kept, sizeof sums);                                                           \
-        for (int round = 0; round < ROUNDS; round++) {                                             \
-            _Pragma("GCC unroll 12") for (int c = 0; c < CHAINS; c++) sums[c] =                    \
-                fma(sums[c], factor, factor);                                                      \
-        }                                                                                          \
-        memcpy(kept, sums, sizeof sums);                                                           \
-        return lanes;                                                                              \
-    }
+/* The body of a function of `kept` that gives the lanes of a register. */
+#define RUN_CHAINS(lanes, fma)                                                                     \
+    typedef float Register __attribute__((vector_size((lanes) * sizeof(float))));                  \
+    Register sums[CHAINS];                                                                         \
+    Register factor = ((Register *)kept)[CHAINS];                                                  \
+    memcpy(sums, kept, sizeof sums);                                                               \
+    for (int round = 0; round < ROUNDS; round++)                                                   \
+        _Pragma("GCC unroll 12") for (int c = 0; c < CHAINS; c++) sums[c] =                        \
+            fma(sums[c], factor, factor);                                                          \
+    memcpy(kept, sums, sizeof sums);                                                               \
+    return lanes
 
 #ifdef __x86_64__
 #include <immintrin.h>
 #define WIDE __attribute__((target("avx2,fma"), noinline))
-WIDE DEFINE_CHAINS(chains_avx2, 8, _mm256_fmadd_ps) __attribute__((target("avx512f"), noinline))
-DEFINE_CHAINS(chains_avx512, 16, _mm512_fmadd_ps)
 #define multiply_and_add BSS_BEST_AVX(chains)
+
+WIDE static int chains_avx2(float *kept)
+{
+    RUN_CHAINS(8, _mm256_fmadd_ps);
+}
+
+__attribute__((target("avx512f"), noinline)) static int chains_avx512(float *kept)
+{
+    RUN_CHAINS(16, _mm512_fmadd_ps);
+}
 #else
 #define WIDE __attribute__((noinline))
 #define FMA(a, b, c) ((a) * (b) + (c))
-WIDE DEFINE_CHAINS(multiply_and_add, 4, FMA)
+
+WIDE static int multiply_and_add(float *kept)
+{
+    RUN_CHAINS(4, FMA);
+}
 #endif
 
-    WIDE static void read_all(BssVec *values, size_t count)
+WIDE static void read_all(BssVec *values, size_t count)
 {
     BssVec sums[4] = {0};
     for (size_t n = 0; n < count; n += 4)
