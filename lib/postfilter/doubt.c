@@ -91,16 +91,8 @@ static const BssDoubt *rival_of(const BssDoubt *doubts, int count, int o)
 }
 
 /* With no other sound to go by, the network would only guess. */
-static void follow_lone(BssDoubt *doubts, BssDecision *decision, const BssHabits *habits, int count,
-                        int o, float seconds)
+static void follow_lone(float *since, BssDecision *decision, bool lone, bool first, float seconds)
 {
-    bool lone = true;
-    bool first = true;
-    for (int other = 0; other < count; other++) {
-        lone &= other == o || doubts[other].mic.shut;
-        first &= other == o || habits[other].age == 0;
-    }
-    float *since = &doubts[o].lone;
     *since = lone ? fminf(*since + seconds, LONE_SECONDS + FADE_SECONDS) : 0;
     if (*since > LONE_SECONDS)
         let_through(decision, fminf((*since - LONE_SECONDS) / FADE_SECONDS, 1), true);
@@ -113,6 +105,8 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
     float loudest = 0;
     bool gated = false;
     bool stale = false;
+    int sounding = 0;
+    int heard = 0;
     for (int o = 0; o < count; o++)
         loudest = fmaxf(loudest, bss_bands_total(&measures[o].x));
     for (int o = 0; o < count; o++) {
@@ -120,6 +114,8 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
         follow_talk(&doubts[o], decisions, count, o, seconds);
         gated |= bss_mishap_gated(&doubts[o].mic);
         stale |= doubts[o].turned > 0;
+        sounding += !doubts[o].mic.shut;
+        heard += habits[o].age > 0;
     }
     for (int o = 0; o < count; o++) {
         BssDoubt *d = &doubts[o];
@@ -138,6 +134,7 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
             spare_first_words(&decisions[o], measures, count, o);
         if (open > 0)
             let_through(&decisions[o], open, stale || d->turned > 0);
-        follow_lone(doubts, &decisions[o], habits, count, o, seconds);
+        follow_lone(&d->lone, &decisions[o], sounding == !d->mic.shut, heard == (habits[o].age > 0),
+                    seconds);
     }
 }
