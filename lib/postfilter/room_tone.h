@@ -30,6 +30,9 @@ typedef struct {
     BssNoiseFloor filtered; /* the noise in Y */
     BssPerBand noise;       /* that is made up */
     float paused;           /* seconds */
+    BssPerBand rested;      /* seconds for which each band has been at the noise */
+    BssPerBand highest;     /* that the noise has been in that time */
+    BssPerBand proven;      /* the noise at the last rest that was long enough */
     BssPerBand had, left;   /* smoothed powers, before the gains and after */
 } BssTrackTone;
 

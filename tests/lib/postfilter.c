@@ -214,6 +214,22 @@ static void test_long_turn_is_not_taken_for_noise(void)
     g_assert_cmpfloat_with_epsilon(level_db(tone, noise), 0, 2);
 }
 
+static void test_first_turn_is_not_taken_for_noise(void)
+{
+    g_autoptr(Audio) x = audio_noise(random_numbers, 8000, 1, 10 * 8000);
+    g_autoptr(Audio) noise = audio_part(x, 1, 0, x->frames);
+    add_turn(x, 0, 10);
+    g_autoptr(Audio) tone = run(x, x, 64, INFINITY, &(Fixed){0});
+    assert_at_most(level_db(tone, noise), 10);
+}
+
+static void test_room_tone_is_there_within_a_second(void)
+{
+    g_autoptr(Audio) x = audio_noise(random_numbers, 16000, 1, 16000);
+    g_autoptr(Audio) tone = run(x, x, 64, INFINITY, &(Fixed){0});
+    g_assert_cmpfloat_with_epsilon(level_db(tone, x), -1.5, 1);
+}
+
 /* The noise grows by 20 dB in the first of several long turns. */
 static void test_room_tone_follows_the_noise_in_pauses(void)
 {
@@ -419,6 +435,8 @@ int main(int argc, char **argv)
     g_test_add_func("/room-tone-is-there-as-a-word-ends", test_room_tone_is_there_as_a_word_ends);
     g_test_add_func("/room-tone-gets-over-a-faint-start", test_room_tone_gets_over_a_faint_start);
     g_test_add_func("/long-turn-is-not-taken-for-noise", test_long_turn_is_not_taken_for_noise);
+    g_test_add_func("/first-turn-is-not-taken-for-noise", test_first_turn_is_not_taken_for_noise);
+    g_test_add_func("/room-tone-is-there-within-a-second", test_room_tone_is_there_within_a_second);
     g_test_add_func("/room-tone-follows-the-noise-in-pauses",
                     test_room_tone_follows_the_noise_in_pauses);
     g_test_add_func("/some-track-stays-open", test_some_track_stays_open);
