@@ -33,6 +33,8 @@ static const double DEAD = 1e-6;              /* below the strongest input */
 static const double SAME = 0.999;             /* squared correlation of duplicates */
 static const double SILENCE_DB = -400;        /* below the square of any float */
 enum { CLIPPED_RUN = 3, CLIPPED_RUNS = 3, PROBE = 64 };
+/* Onto a clipped run. Rounding to 16 bits leaves runs after smaller ones. */
+static const float LEAST_STEP = 8.0F / 32768;
 
 /* In windows. A longer hold bridges more pauses, and ends later. */
 enum { HOLD = 8 };
@@ -280,7 +282,7 @@ static void find_clipping(BssMeter *meter, Input *input, const float *samples, i
     for (int t = 0; t < count; t++) {
         /* A step onto the plateau tells clipping from the flat top of a quiet, slow wave. */
         bool at_peak = fabsf(samples[t]) >= 0.9999F * peak;
-        bool stepped = fabsf(samples[t] - input->last) > 0.01F * peak;
+        bool stepped = fabsf(samples[t] - input->last) > fmaxf(0.01F * peak, LEAST_STEP);
         input->run = !at_peak ? 0 : input->run ? input->run + 1 : stepped;
         input->runs += input->run == CLIPPED_RUN;
         input->last = samples[t];

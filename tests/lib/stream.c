@@ -318,6 +318,23 @@ static void test_float_mode_is_restored(void)
     fesetround(FE_TONEAREST);
 }
 
+/* Rounding to 16 bits gives a faint sound flat tops. */
+static void test_faint_integers_are_not_clipped(void)
+{
+    for (int steps = 1; steps <= 256; steps *= 2) {
+        g_autoptr(Audio) input = audio_new(48000, 2, 48000);
+        for (int c = 0; c < 2; c++)
+            for (int t = 0; t < input->frames; t++)
+                input->planes[c][t] = (float)(rint(steps * sin(0.011 * (c + 1) * t)) / 32768);
+        BssSettings settings = streaming_settings(input);
+        g_autoptr(BssDemixer) demixer = demixer_new(&settings);
+        BssStats stats;
+        audio_free(run_stream(demixer, input, 0, NULL));
+        bss_demixer_stats(demixer, &stats);
+        g_assert_false(stats.input[0].clipped || stats.input[1].clipped);
+    }
+}
+
 static void test_stats(void)
 {
     g_autoptr(Scene) scene = scene_load("table2");
@@ -394,6 +411,7 @@ int main(int argc, char **argv)
     g_test_add_func("/threads/twenty-at-once", test_twenty_at_once);
     g_test_add_func("/float-mode-is-restored", test_float_mode_is_restored);
     g_test_add_func("/stats", test_stats);
+    g_test_add_func("/faint-integers-are-not-clipped", test_faint_integers_are_not_clipped);
     g_test_add_func("/mdp-converged", test_mdp_converges_and_a_change_undoes_that);
     return g_test_run();
 }
