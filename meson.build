@@ -5,6 +5,9 @@ project('bssdemix', 'c',
   default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
+if not cc.has_function('__builtin_shufflevector')
+  error('The kernels need GCC 12 or later, or Clang. Name one in CC, as in CC=gcc-12')
+endif
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes', language: 'c')
 # 2.68 has g_memdup2. With these, a call that is newer is a warning.
 add_project_arguments('-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68',
