@@ -11,7 +11,7 @@
 
 typedef enum { BSS_PORTABLE, BSS_AVX2, BSS_AVX512 } BssIsa;
 
-/* The best that this processor has. BSSDEMIX_PORTABLE or BSSDEMIX_AVX2 in the environment caps it.
+/* The quickest on this processor. BSSDEMIX_PORTABLE or BSSDEMIX_AVX2 in the environment caps it.
  */
 BssIsa bss_isa(void);
 
