@@ -157,7 +157,12 @@ def tracks_of(
         ]
     )
     activity &= terms[:, :, PRODUCTS.index("NN")].any(2)  # not while muted
-    return {"features": seen.features.astype("f2"), "products": terms, "activity": activity}
+    return {
+        "features": seen.features.astype("f2"),
+        "products": terms,
+        "activity": activity,
+        "close": np.full(len(y), p.plan.layout in OWN_MICROPHONES),
+    }
 
 
 def misplaces(seed: int, plan: Plan) -> bool:
@@ -190,4 +195,4 @@ def make(seed: int, rough: bool, folder: Path) -> None:
             mishaps.misplaced(p, linear.outputs, np.random.default_rng([seed, latency]))
         seen = tap.observe(mixture, linear, plan.rate, block, frames - 2 * block)
         for name, values in tracks_of(p, levels, linear, seen).items():
-            np.save(folder / f"{seed}-{plan.layout}-{latency}.{name}.npy", values)
+            np.save(folder / f"{seed}-{latency}.{name}.npy", values)

@@ -13,7 +13,6 @@ from torch import Tensor, distributed, nn
 import loss
 from examples import PRODUCTS
 from network import Network, at_rest
-from production import OWN_MICROPHONES
 
 WORKERS = 2  # processes, which each take a batch and share their gradients
 TRACKS, STEPS = 12, 96  # in a batch
@@ -39,13 +38,11 @@ def load(folder: Path) -> list[Track]:
     for path in sorted(folder.glob("*.activity.npy")):
         parts = [
             np.load(path.with_name(path.name.replace("activity", name)), mmap_mode="r")
-            for name in ("features", "products", "activity")
+            for name in ("features", "products", "activity", "close")
         ]
-        close = path.name.split("-")[1] in OWN_MICROPHONES
-        for features, products, activity in zip(*parts, strict=True):
-            mean = dict(zip(PRODUCTS, products.mean(0), strict=True))
-            bleed = (mean["EE"] + 2 * mean["ER"] + mean["RR"]).clip(0)
-            usual = bleed + mean["NN"] + 1e-4 * mean["SS"]
+        for features, products, activity, close in zip(*parts, strict=True):
+            mean = dict(zip(PRODUCTS, torch.from_numpy(np.array(products.mean(0))), strict=True))
+            usual = (loss.bleed_of(mean).clamp(min=0) + mean["NN"] + 1e-4 * mean["SS"]).numpy()
             error = products[:, PRODUCTS.index("EE")] + products[:, PRODUCTS.index("NN")]
             lately = ndimage.uniform_filter1d(error.sum(1, float), 4 * STEPS).clip(0)
             tracks.append(Track(features, products, activity, usual, lately, close))

@@ -28,10 +28,14 @@ WEIGHTS = {
 }
 
 
-def errors(logits: Tensor, products: Tensor) -> tuple[Tensor, Tensor]:
+def bleed_of(p: dict[str, Tensor]) -> Tensor:
+    """Its power at the microphone: the filters' error and what they removed."""
+    return p["EE"] + 2 * p["ER"] + p["RR"]
+
+
+def errors(logits: Tensor, p: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
     """The power of the output's error, and its product with the own source."""
     keep, restore, cancel, mask = torch.sigmoid(logits).permute(3, 0, 1, 2).contiguous()
-    p = dict(zip(PRODUCTS, products, strict=True))
     shares = {"Y": keep - 1, "R": keep * restore, "C": -keep * cancel, "M": -keep * mask}
     error, own = p["EE"], p["YS"]
     for n, (a, share) in enumerate(shares.items()):
@@ -56,8 +60,9 @@ def terms(
     bleed and the noise at the microphone, over the whole production. `lately` is (track): the mean
     power of the filters' error in the seconds around. `close` is (track): whether the microphone is
     its talker's own."""
-    error, kept = errors(logits, products)
-    linear, own, noise = (products[PRODUCTS.index(name)] for name in ("EE", "SS", "NN"))
+    p = dict(zip(PRODUCTS, products, strict=True))
+    error, kept = errors(logits, p)
+    linear, own, noise = p["EE"], p["SS"], p["NN"]
     cost = error + OWN_VOICE * torch.relu(own - kept) ** 2 / (own + 1e-12)
     mean, scale = cost.sum(2).mean(0), usual.sum(1)
     inaudible = (0.01 * linear + 0.3 * noise + 3e-5 * own).sum(2).mean(0) + 1e-9
@@ -69,8 +74,7 @@ def terms(
 
     word = by_word(own)
     audible = word / (word + by_word(0.01 * linear + 3 * noise) + 1e-9)
-    bleed = linear + 2 * products[PRODUCTS.index("ER")] + products[PRODUCTS.index("RR")]
-    clear = (2 * word / (word + by_word(bleed + noise).clamp(min=0) + 1e-9)).clamp(max=1) ** 2
+    clear = (2 * word / (word + by_word(bleed_of(p) + noise).clamp(min=0) + 1e-9)).clamp(max=1) ** 2
     spoken = by_word(activity[..., None]) * audible
     spoken *= torch.where(close[:, None] > 0, CLOSE * (1 + CLEAR * clear), 1)
     lost = torch.relu(LEAST_KEPT - by_word(kept) / (word + 1e-9)).clamp(max=1)
