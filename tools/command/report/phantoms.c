@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "phantoms.h"
 
+#include <math.h>
+
 /* Ratios of power, over all its turns. A phantom is so far below what was taken out of it, and no
  * further above what it holds while it listens. A smaller first or a larger second takes a faint
  * talker who only ever interrupts for one, and the reverse counts more phantoms. */
 static const double BELOW_TAKEN = 8, ABOVE_LEFTOVER = 25;
+/* With no pause to show the noise, the room tone is too faint. The leftover then counts as the
+ * microphone's noise, up to so many times. More takes a steady source for that noise. */
+static const double FAINT_TONE = 4;
 /* Of a turn. Less drops words that a faint talker says alone, and more keeps another's echo. */
 static const double COVERED_SHARE = 0.5;
 
@@ -12,8 +17,12 @@ static gboolean is_phantom(const Summary *summary, int o)
 {
     const SourceFigures *source = &summary->source[o];
     const Turns *talk = &source->talk;
-    return summary_listened(summary, o) && BELOW_TAKEN * talk->energy < talk->taken &&
-           talk->energy * source->listened < ABOVE_LEFTOVER * source->after * talk->seconds;
+    if (!summary_listened(summary, o))
+        return FALSE;
+    double leftover = source->after / source->listened;
+    leftover = fmin(fmax(leftover, talk->noise_power), FAINT_TONE * leftover);
+    return BELOW_TAKEN * talk->energy < talk->taken &&
+           talk->energy < ABOVE_LEFTOVER * leftover * talk->seconds;
 }
 
 static gboolean is_covered(const Summary *summary, Span turn)

@@ -21,7 +21,9 @@ static const double OPENING_SECONDS = 0.8;
 
 Turns turns_new(void)
 {
-    return (Turns){.spans = spans_new(), .waiting = g_array_new(FALSE, FALSE, sizeof(Interval))};
+    return (Turns){.spans = spans_new(),
+                   .waiting = g_array_new(FALSE, FALSE, sizeof(Interval)),
+                   .noise_power = INFINITY};
 }
 
 void turns_clear(Turns *turns)
@@ -85,6 +87,7 @@ static void take_oldest(Turns *turns, gboolean last)
 void turns_add(Turns *turns, Interval interval)
 {
     g_array_append_val(turns->waiting, interval);
+    turns->noise_power = fmin(turns->noise_power, interval.quietest_input);
     while (turns->waiting->len &&
            g_array_index(turns->waiting, Interval, 0).span.end + FALL_SECONDS < interval.span.end)
         take_oldest(turns, FALSE);

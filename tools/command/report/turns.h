@@ -19,8 +19,9 @@ typedef struct {
     double energy, taken; /* over them: power times seconds */
     GArray *waiting;      /* intervals, until it is known what follows them */
     double proven_until;
-    Interval noise; /* the last that was active, and did not fall */
-    gboolean begun; /* an interval with sound has been taken */
+    Interval noise;     /* the last that was active, and did not fall */
+    gboolean begun;     /* an interval with sound has been taken */
+    double noise_power; /* the least at its microphone */
 } Turns;
 
 Turns turns_new(void);
