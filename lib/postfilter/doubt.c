@@ -120,11 +120,13 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
     for (int o = 0; o < count; o++) {
         BssDoubt *d = &doubts[o];
         const BssDoubt *rival = rival_of(doubts, count, o);
+        bss_noise_floor_compare(&habits[o].noise, &habits[rival - doubts].noise);
         follow_turn(d, &measures[o], habits, count, o, rival, seconds);
         d->word = fmaxf(d->word - seconds, 0);
         if (bss_mishap_unmuted(&d->mic, &rival->mic, seconds)) {
             d->turned = 0; /* it looked like a turn, but the filters are right again */
             d->word = UNMUTED_SECONDS;
+            bss_noise_floor_restore(&habits[o].noise);
         }
         if (((gated || stale) && decisions[o].activity > ACTIVE) ||
             (gated && d->mic.x > LOUDEST * rival->mic.x))

@@ -8,7 +8,7 @@
  * they always were, its activity is unknown too, and so negative.
  *
  * A microphone is unmuted. What was known of its noise and its bleed is untrue, so for a moment the
- * filters act alone.
+ * filters act alone, and its noise is taken to be as before the mute.
  *
  * A microphone is turned down. Its talker is then louder elsewhere, and the filters, which still
  * expect the old gain, give far more than it hears. It comes through until they have caught up.

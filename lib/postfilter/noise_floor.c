@@ -20,6 +20,16 @@ static const float STEADY_DB = 1.5F, FAR_UNDER = 0.25F;
  */
 static const float REACHED_DB = 2;
 
+/* A floor sinks by falling to the first share in about such a time, while another keeps the second.
+ * It is back at the third. Laxer takes a stream's first pause for a mute. */
+static const float SINKING_SECONDS = 1, SUNK = 0.3F, STAYING = 0.7F, BACK = 0.5F;
+
+static void raise_to(BssPerBand *least, const BssPerBand *value)
+{
+    for (int v = 0; v < BSS_BAND_VECS; v++)
+        least->vec[v] = vec_max(least->vec[v], value->vec[v]);
+}
+
 static void lower(BssPerBand *least, const BssPerBand *value)
 {
     for (int b = 0; b < BSS_BANDS; b++)
@@ -79,8 +89,34 @@ void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const
     lower(&floor->spans[0], &floor->smoothed);
     floor->power = floor->older;
     lower(&floor->power, &floor->spans[0]);
-    for (int v = 0; v < BSS_BAND_VECS; v++)
+    for (int v = 0; v < BSS_BAND_VECS; v++) {
+        if (!floor->sunk)
+            floor->former.vec[v] = vec_max(floor->former.vec[v] * (1 - seconds / SINKING_SECONDS),
+                                           floor->power.vec[v]);
         floor->power.vec[v] *= 1 + BIAS / vec_sqrt(bands->width.vec[v] + 1);
+    }
+}
+
+static bool keeps(const BssNoiseFloor *floor, float share)
+{
+    BssPerBand least = floor->older;
+    lower(&least, &floor->spans[0]);
+    return bss_bands_total(&least) >= share * bss_bands_total(&floor->former);
+}
+
+void bss_noise_floor_compare(BssNoiseFloor *floor, const BssNoiseFloor *other)
+{
+    floor->sunk = floor->sunk ? !keeps(floor, BACK) : !keeps(floor, SUNK) && keeps(other, STAYING);
+}
+
+void bss_noise_floor_restore(BssNoiseFloor *floor)
+{
+    if (!floor->sunk)
+        return;
+    raise_to(&floor->smoothed, &floor->former);
+    raise_to(&floor->older, &floor->former);
+    for (int n = 0; n < BSS_FLOOR_SPANS; n++)
+        raise_to(&floor->spans[n], &floor->former);
 }
 
 bool bss_noise_floor_reached(const BssNoiseFloor *floor, const BssBands *bands)

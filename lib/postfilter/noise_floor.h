@@ -12,13 +12,22 @@ typedef struct {
     BssPerBand smoothed;
     BssPerBand spans[BSS_FLOOR_SPANS]; /* the least in each of the last spans, newest first */
     BssPerBand older;                  /* the least in all but the newest */
+    BssPerBand former;                 /* the least of a moment ago, or from before it sank */
     float unbroken, in_span;           /* seconds of sound */
     bool known;
+    bool sunk; /* by a mute or a fader, so it will be too low when that ends */
 } BssNoiseFloor;
 
 /* Takes the powers of a step of so many seconds. */
 void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const BssBands *bands,
                             float seconds);
+
+/* Once in each step: a floor has sunk if it falls far, and another microphone's does not. */
+void bss_noise_floor_compare(BssNoiseFloor *floor, const BssNoiseFloor *other);
+
+/* Takes a floor that has sunk back to where it was, from the next step on. If that is wrong,
+ * the next pause shows it. */
+void bss_noise_floor_restore(BssNoiseFloor *floor);
 
 /* Whether the signal is down at its floor now, as in a pause. */
 bool bss_noise_floor_reached(const BssNoiseFloor *floor, const BssBands *bands);

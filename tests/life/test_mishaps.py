@@ -11,7 +11,7 @@ from scipy import fft
 
 import instruments
 import mishaps
-from conversations import MODES, draw, judge, kept_db, own_voices, ratio_db, span
+from conversations import MODES, draw, judge, kept_db, own_voices, powers, ratio_db, span
 from product import through_element
 from production import Turn
 
@@ -41,6 +41,20 @@ def test_a_mute_that_leaves_noise_costs_no_more_than_silence(mode, noise_left):
         mixture[muted] = left * take.noise[muted]
         errors.append(through_element(mixture, RATE, *MODES[mode]) - own_voices(take))
     assert ratio_db(errors[0][after], errors[1][after]) <= 3
+
+
+def test_words_and_room_tone_after_a_mute_that_left_faint_noise():
+    """Against that noise, the microphone would seem the nearest to everyone."""
+    turns = [Turn(k, 1 + 3 * n, 3.1, 0) for n, k in enumerate([2, 0, 1, 0, 1, 0])]
+    muted, after = np.s_[5 * RATE : 13 * RATE], np.s_[15 * RATE + RATE // 2 :]
+    for seed in range(6):
+        take = draw(("desk", "lapel")[seed % 2], 3, 19, 300 + seed, turns=turns)
+        take.images[:, 2, muted] = 0
+        take.noise[2, muted] *= 0.05
+        outputs = through_element(take.mixture, RATE)
+        tone, noise = (powers(tracks[2:, after], RATE // 5) for tracks in (outputs, take.noise))
+        assert kept_db(take, outputs, 0) >= -1, seed
+        assert abs(10 * np.log10(tone.min() / noise.min())) <= 3, seed
 
 
 @both_modes
