@@ -205,7 +205,8 @@ static void foretell_line(BssHum *hum, const BssMains *mains, int k, float compl
     }
 }
 
-/* The two families share some lines, so only the first that hums is foretold. */
+/* The two families share some lines, so only the first that hums is foretold. Its other lines then
+ * need little proof, as those under a voice's pitch seldom show. */
 static void foretell(BssHum *hum)
 {
     bool found = false;
@@ -216,7 +217,7 @@ static void foretell(BssHum *hum)
             found = hums = mains->lines[k].confirmed == CONFIRMED;
         for (int k = 1; k <= BSS_HUM_LINES; k++) {
             BssHumLine *line = &mains->lines[k - 1];
-            float complex goal = hums && line->confirmed == CONFIRMED ? line->amplitude : 0;
+            float complex goal = hums && line->confirmed > 0 ? line->amplitude : 0;
             if (goal != 0 || line->shown != 0)
                 foretell_line(hum, mains, k, goal);
             line->shown = goal;
