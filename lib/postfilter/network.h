@@ -59,6 +59,18 @@ typedef struct {
     BssPerBand refused; /* how far even what is cut must be the microphone's */
 } BssDecision;
 
+/* Raises `keep` in a vector of bands to at least this. What is added is the filters' output, as the
+ * other gains mean nothing where the network had shut a band. */
+BSS_INLINE void bss_decision_open(BssDecision *decision, int v, BssVec least)
+{
+    BssVec before = decision->gains[BSS_GAIN_KEEP].vec[v];
+    BssVec after = decision->gains[BSS_GAIN_KEEP].vec[v] = vec_max(least, before);
+    for (int n = BSS_GAIN_RESTORE; n < BSS_GAINS; n++)
+        decision->gains[n].vec[v] *= before / (after + BSS_LEAST_POWER);
+    BssVec *restored = &decision->gains[BSS_GAIN_RESTORE].vec[v];
+    *restored = vec_max(*restored, decision->refused.vec[v]);
+}
+
 typedef struct {
     /* One step of each of `count` tracks. */
     void (*step)(BssNetworkState *states, const BssFeatures *features, BssDecision *decisions,

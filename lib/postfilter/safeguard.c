@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "bssdemix.h"
+
 /* Usual cancellations from which the filters count at all, and in full. With less, every turn of a
  * head lets bleed through. */
 static const float GOOD_BELS = -1.8F, BEST_BELS = -2.4F;
@@ -91,20 +93,58 @@ static const float LEAST_OPEN = 0.8F;
  * keep the sound. More would open the bleed in a microphone that is merely hot. */
 static const float SHUT = 1e-3F;
 
+static void open_some_track(BssDecision *decisions, const BssMask *hears, int count, int v)
+{
+    BssVec most = vec_all(1e-20F);
+    for (int o = 0; o < count; o++)
+        most = vec_pick(hears[o], vec_max(most, decisions[o].gains[BSS_GAIN_KEEP].vec[v]), most);
+    for (int o = 0; o < count; o++) {
+        BssVec *keep = &decisions[o].gains[BSS_GAIN_KEEP].vec[v];
+        *keep = vec_min(*keep * vec_max(LEAST_OPEN / most, vec_all(1)),
+                        vec_max(*keep, vec_all(LEAST_OPEN)));
+    }
+}
+
+/* The share of the microphone's sound that the filters pass. */
+BSS_INLINE BssVec passed(const BssMeasures *m, int v)
+{
+    BssVec share = (m->y.vec[v] + m->yr.vec[v]) / (m->x.vec[v] + BSS_LEAST_POWER);
+    return vec_min(vec_max(share, vec_all(0)), vec_all(1));
+}
+
+/* An open track is of no use if the filters have put the sound in another. */
+static void open_the_holder(BssDecision *decisions, const BssMeasures *measures,
+                            const BssMask *hears, int count, int v)
+{
+    BssVec shares[BSS_MAX_FIR_CHANNELS];
+    BssVec most = vec_all(1e-6F);
+    BssVec kept = {0};
+    for (int o = 0; o < count; o++) {
+        const BssPerBand *gains = decisions[o].gains;
+        shares[o] = vec_pick(hears[o], passed(&measures[o], v), vec_all(0));
+        most = vec_max(most, shares[o]);
+        kept += vec_pick(hears[o],
+                         gains[BSS_GAIN_KEEP].vec[v] *
+                             (shares[o] + (1 - shares[o]) * gains[BSS_GAIN_RESTORE].vec[v]),
+                         vec_all(0));
+    }
+    BssVec missing = vec_max(LEAST_OPEN - kept / most, vec_all(0));
+    for (int o = 0; o < count; o++) {
+        BssVec keep = decisions[o].gains[BSS_GAIN_KEEP].vec[v];
+        bss_decision_open(&decisions[o], v, vec_pick(shares[o] >= most, keep + missing, keep));
+    }
+}
+
 void bss_safeguard_all(BssDecision *decisions, const BssMeasures *measures, int count)
 {
     for (int v = 0; v < BSS_BAND_VECS; v++) {
+        BssMask hears[BSS_MAX_FIR_CHANNELS];
         BssVec loudest = {0};
-        BssVec most = vec_all(1e-20F);
         for (int o = 0; o < count; o++)
             loudest = vec_max(loudest, measures[o].x.vec[v]);
         for (int o = 0; o < count; o++)
-            most = vec_pick(measures[o].x.vec[v] >= SHUT * loudest,
-                            vec_max(most, decisions[o].gains[BSS_GAIN_KEEP].vec[v]), most);
-        for (int o = 0; o < count; o++) {
-            BssVec *keep = &decisions[o].gains[BSS_GAIN_KEEP].vec[v];
-            *keep = vec_min(*keep * vec_max(LEAST_OPEN / most, vec_all(1)),
-                            vec_max(*keep, vec_all(LEAST_OPEN)));
-        }
+            hears[o] = measures[o].x.vec[v] >= SHUT * loudest;
+        open_some_track(decisions, hears, count, v);
+        open_the_holder(decisions, measures, hears, count, v);
     }
 }

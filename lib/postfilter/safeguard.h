@@ -7,7 +7,8 @@
  * Where the filters give far more than the microphone heard, they have copied something from
  * another one, such as a bump. The microphone comes through instead.
  *
- * Sound is someone's, so in each band at least one track that holds it stays open. */
+ * Sound is someone's, so in each band at least one track stays open. If the filters have put the
+ * sound in another, so does that. */
 #pragma once
 
 #include "network.h"

@@ -262,6 +262,20 @@ static void test_some_track_stays_open(void)
     assert_near(first->at[1], 0.01, 1e-5);
 }
 
+/* The network favours the second track. The filters put the sound in the first, but for band 1. */
+static void test_track_that_holds_the_sound_stays_open(void)
+{
+    BssDecision decisions[2] = {{.gains[BSS_GAIN_KEEP].at = {0.01F, 0.01F, 0.01F}},
+                                {.gains = {{.at = {1, 1, 1}}, {.at = {0, 0, 1}}}}};
+    BssMeasures measures[2] = {{.x.at = {1, 1, 1}, .y.at = {1, 0, 1}},
+                               {.x.at = {1, 1, 1}, .y.at = {0, 1, 0}}};
+    bss_safeguard_all(decisions, measures, 2);
+    const float *first = decisions[0].gains[BSS_GAIN_KEEP].at;
+    assert_near(first[0], 0.8, 1e-5);
+    assert_near(first[1], 0.01, 1e-5);
+    assert_near(first[2], 0.01, 1e-5); /* the second restores it */
+}
+
 /* In the first band the track is as loud as its bleed, and in the second 20 dB under it. */
 static void test_click_of_a_loss_is_no_word(void)
 {
@@ -440,6 +454,7 @@ int main(int argc, char **argv)
     g_test_add_func("/room-tone-follows-the-noise-in-pauses",
                     test_room_tone_follows_the_noise_in_pauses);
     g_test_add_func("/some-track-stays-open", test_some_track_stays_open);
+    g_test_add_func("/safeguard/holder", test_track_that_holds_the_sound_stays_open);
     g_test_add_func("/safeguard/click", test_click_of_a_loss_is_no_word);
     g_test_add_func("/doubt/turned-down", test_turned_down_microphone_comes_through);
     g_test_add_func("/doubt/unmuted", test_unmuted_microphone_comes_through_for_a_moment);
