@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "nearest.h"
+
 /* Filters are often wrong, with no mishap, about a talker who has spoken alone for less. Overlap
  * counts by a share, or nobody would be known beside music. */
 static const float KNOWN_SECONDS = 2, OVERLAP_SHARE = 0.2F;
@@ -26,6 +28,20 @@ static const float LONE_SECONDS = 0.7F;
  * while two speak. */
 static const float NEW_SECONDS = 1.5F, NEW_SUSPECT = 0.3F, NEW_SURE = 0.5F, NEW_SHARE = 0.1F;
 
+/* From this activity on, the network is left to cut the bleed in the nearest microphone's track.
+ * Less is late for a voice that it doubts, and more leaves bleed while two speak. */
+static const float SURELY_ACTIVE = 0.8F;
+
+/* The level of a microphone that joins late takes so long to rise from nothing, which would pass
+ * for a difference of gains. */
+static const float JOINING_SECONDS = 0.3F;
+
+static void forget_gains(BssHabits *habits, int count)
+{
+    for (int o = 0; o < count; o++)
+        habits[o].led = false;
+}
+
 static void follow_turn(BssDoubt *d, const BssMeasures *m, BssHabits *habits, int count, int o,
                         const BssDoubt *rival, float seconds)
 {
@@ -34,8 +50,8 @@ static void follow_turn(BssDoubt *d, const BssMeasures *m, BssHabits *habits, in
     if (!bss_mishap_turned_down(&d->mic, m, &habits[o], &rival->mic, rival->alone == KNOWN_SECONDS,
                                 seconds))
         return;
-    for (int other = 0; other < count && d->turned == 0; other++)
-        habits[other].led = false;
+    if (d->turned == 0)
+        forget_gains(habits, count);
     d->turned = STALE_SECONDS;
 }
 
@@ -64,21 +80,26 @@ static void follow_talk(BssDoubt *d, const BssDecision *decisions, int count, in
     d->alone = fminf(d->alone + spoken * fmaxf(alone, OVERLAP_SHARE), KNOWN_SECONDS);
 }
 
-static void spare_first_words(BssDecision *decision, const BssMeasures *measures, int count, int o)
+/* As far as it is `sure`, opens each band that is not far louder in another track. */
+static void spare(BssDecision *decision, const BssMeasures *measures, int count, int o, float sure)
 {
-    float sure = fminf(fmaxf((decision->suspicion - NEW_SUSPECT) / (NEW_SURE - NEW_SUSPECT), 0), 1);
     for (int v = 0; v < BSS_BAND_VECS; v++) {
         BssVec rival = {0};
         for (int other = 0; other < count; other++)
             rival = other == o ? rival : vec_max(rival, measures[other].y.vec[v]);
-        BssVec own = sure * (1 - NEW_SHARE * rival / (measures[o].y.vec[v] + BSS_LEAST_POWER));
-        BssVec before = decision->gains[BSS_GAIN_KEEP].vec[v];
-        BssVec after = decision->gains[BSS_GAIN_KEEP].vec[v] = vec_max(own, before);
-        for (int n = BSS_GAIN_RESTORE; n < BSS_GAINS; n++)
-            decision->gains[n].vec[v] *= before / (after + BSS_LEAST_POWER);
-        BssVec *restored = &decision->gains[BSS_GAIN_RESTORE].vec[v];
-        *restored = vec_max(*restored, decision->refused.vec[v]);
+        bss_decision_open(
+            decision, v, sure * (1 - NEW_SHARE * rival / (measures[o].y.vec[v] + BSS_LEAST_POWER)));
     }
+}
+
+static float first_word(const BssDecision *decision)
+{
+    return fminf(fmaxf((decision->suspicion - NEW_SUSPECT) / (NEW_SURE - NEW_SUSPECT), 0), 1);
+}
+
+static float inactive(const BssDecision *decision)
+{
+    return fminf((1 - decision->activity) / (1 - SURELY_ACTIVE), 1);
 }
 
 /* The loudest of the others. A track on its own is its own rival. */
@@ -120,7 +141,9 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
     for (int o = 0; o < count; o++) {
         BssDoubt *d = &doubts[o];
         const BssDoubt *rival = rival_of(doubts, count, o);
-        bss_noise_floor_compare(&habits[o].noise, &habits[rival - doubts].noise);
+        BssHabits *rivals = &habits[rival - doubts];
+        if (!d->mic.shut && habits[o].age < JOINING_SECONDS && rivals->age > JOINING_SECONDS)
+            forget_gains(habits, count);
         follow_turn(d, &measures[o], habits, count, o, rival, seconds);
         d->word = fmaxf(d->word - seconds, 0);
         if (bss_mishap_unmuted(&d->mic, &rival->mic, seconds)) {
@@ -128,12 +151,18 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
             d->word = UNMUTED_SECONDS;
             bss_noise_floor_restore(&habits[o].noise);
         }
+        bss_noise_floor_compare(&habits[o].noise, &rivals->noise);
         if (((gated || stale) && decisions[o].activity > ACTIVE) ||
             (gated && d->mic.x > LOUDEST * rival->mic.x))
             d->word = fmaxf(d->word, WORD_SECONDS);
         float open = fminf(fmaxf(d->turned, d->word) / FADE_SECONDS, 1);
+        bool nearest = bss_stays_nearest(&d->nearest, &d->mic, &rival->mic, seconds);
+        if (nearest && bss_given_away(&d->mic, &rival->mic))
+            let_through(&decisions[o], 1, true);
+        else if (nearest && d->mic.y > rival->mic.y)
+            spare(&decisions[o], measures, count, o, inactive(&decisions[o]));
         if (d->spoken < NEW_SECONDS && d->mic.y > NEW_SHARE * rival->mic.y)
-            spare_first_words(&decisions[o], measures, count, o);
+            spare(&decisions[o], measures, count, o, first_word(&decisions[o]));
         if (open > 0)
             let_through(&decisions[o], open, stale || d->turned > 0);
         follow_lone(&d->lone, &decisions[o], sounding == !d->mic.shut, heard == (habits[o].age > 0),

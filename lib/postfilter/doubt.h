@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Five cases in which the network cannot be trusted to know whose a sound is.
+/* Six cases in which the network cannot be trusted to know whose a sound is.
  *
  * A talker has hardly been heard yet. Once it suspects a word of theirs, it may cut only what is
  * far louder in another track.
+ *
+ * A sound is by far the loudest in this microphone, and not by its gain. It is no bleed then,
+ * whatever the network or the filters make of it.
  *
  * All other microphones are silent. Nothing can then be told for bleed, so it comes through. If
  * they always were, its activity is unknown too, and so negative.
@@ -26,6 +29,7 @@
 typedef struct {
     BssMishapDetector mic;
     float spoken, alone; /* seconds of its talker; in the second, overlap counts for less */
+    float nearest;       /* see nearest.h */
     float lone;          /* seconds for which every other microphone has been silent */
     /* Seconds for which it is yet to come through: after a turn, and for a word. */
     float turned, word;

@@ -6,6 +6,7 @@ lib_sources += files(
   'framing.c',
   'judge.c',
   'mishap_detector.c',
+  'nearest.c',
   'noise_floor.c',
   'postfilter.c',
   'room_tone.c',

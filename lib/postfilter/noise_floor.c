@@ -21,8 +21,10 @@ static const float STEADY_DB = 1.5F, FAR_UNDER = 0.25F;
 static const float REACHED_DB = 2;
 
 /* A floor sinks by falling to the first share in about such a time, while another keeps the second.
- * It is back at the third. Laxer takes a stream's first pause for a mute. */
-static const float SINKING_SECONDS = 1, SUNK = 0.3F, STAYING = 0.7F, BACK = 0.5F;
+ * Laxer takes a stream's first pause for a mute. */
+static const float SINKING_SECONDS = 1, SUNK = 0.3F, STAYING = 0.7F;
+/* With so many times that floor, the microphone was only turned down. A mute's end shows sooner. */
+static const float HEARING = 30;
 
 static void raise_to(BssPerBand *least, const BssPerBand *value)
 {
@@ -34,6 +36,13 @@ static void lower(BssPerBand *least, const BssPerBand *value)
 {
     for (int b = 0; b < BSS_BANDS; b++)
         least->at[b] = value->at[b] < least->at[b] ? value->at[b] : least->at[b];
+}
+
+static BssPerBand least_of(const BssNoiseFloor *floor)
+{
+    BssPerBand least = floor->older;
+    lower(&least, &floor->spans[0]);
+    return least;
 }
 
 /* Whether the last two spans found the same floor. */
@@ -70,6 +79,7 @@ static void start_span(BssNoiseFloor *floor, const BssBands *bands)
 void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const BssBands *bands,
                             float seconds)
 {
+    floor->restored = false;
     /* Digital silence is a mute or a gap, and says nothing of the room. */
     if (!(vec_sum(power->vec[0]) > BSS_LEAST_POWER)) {
         floor->unbroken = 0;
@@ -87,8 +97,7 @@ void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const
     if (!floor->known || floor->in_span >= SPAN_SECONDS)
         start_span(floor, bands);
     lower(&floor->spans[0], &floor->smoothed);
-    floor->power = floor->older;
-    lower(&floor->power, &floor->spans[0]);
+    floor->power = least_of(floor);
     for (int v = 0; v < BSS_BAND_VECS; v++) {
         if (!floor->sunk)
             floor->former.vec[v] = vec_max(floor->former.vec[v] * (1 - seconds / SINKING_SECONDS),
@@ -99,24 +108,30 @@ void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const
 
 static bool keeps(const BssNoiseFloor *floor, float share)
 {
-    BssPerBand least = floor->older;
-    lower(&least, &floor->spans[0]);
+    BssPerBand least = least_of(floor);
     return bss_bands_total(&least) >= share * bss_bands_total(&floor->former);
 }
 
 void bss_noise_floor_compare(BssNoiseFloor *floor, const BssNoiseFloor *other)
 {
-    floor->sunk = floor->sunk ? !keeps(floor, BACK) : !keeps(floor, SUNK) && keeps(other, STAYING);
+    floor->sunk |= !keeps(floor, SUNK) && other->known && keeps(other, STAYING);
+    floor->sunk &= bss_bands_total(&floor->smoothed) < HEARING * bss_bands_total(&floor->power);
 }
 
 void bss_noise_floor_restore(BssNoiseFloor *floor)
 {
     if (!floor->sunk)
         return;
+    BssPerBand least = least_of(floor);
+    for (int v = 0; v < BSS_BAND_VECS; v++)
+        floor->power.vec[v] *=
+            vec_max(floor->former.vec[v] / (least.vec[v] + BSS_LEAST_POWER), vec_all(1));
     raise_to(&floor->smoothed, &floor->former);
     raise_to(&floor->older, &floor->former);
     for (int n = 0; n < BSS_FLOOR_SPANS; n++)
         raise_to(&floor->spans[n], &floor->former);
+    floor->sunk = false;
+    floor->restored = true;
 }
 
 bool bss_noise_floor_reached(const BssNoiseFloor *floor, const BssBands *bands)

@@ -15,19 +15,20 @@ typedef struct {
     BssPerBand former;                 /* the least of a moment ago, or from before it sank */
     float unbroken, in_span;           /* seconds of sound */
     bool known;
-    bool sunk; /* by a mute or a fader, so it will be too low when that ends */
+    bool sunk;     /* as by a mute, so it will be too low when that ends */
+    bool restored; /* in this step */
 } BssNoiseFloor;
 
 /* Takes the powers of a step of so many seconds. */
 void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const BssBands *bands,
                             float seconds);
 
-/* Once in each step: a floor has sunk if it falls far, and another microphone's does not. */
-void bss_noise_floor_compare(BssNoiseFloor *floor, const BssNoiseFloor *other);
-
-/* Takes a floor that has sunk back to where it was, from the next step on. If that is wrong,
- * the next pause shows it. */
+/* Takes a floor that has sunk back to where it was. If that is wrong, the next pause shows it. */
 void bss_noise_floor_restore(BssNoiseFloor *floor);
+
+/* Once in each step, after any restoring. A floor has sunk if it falls far and another microphone's
+ * does not, until there is sound again. */
+void bss_noise_floor_compare(BssNoiseFloor *floor, const BssNoiseFloor *other);
 
 /* Whether the signal is down at its floor now, as in a pause. */
 bool bss_noise_floor_reached(const BssNoiseFloor *floor, const BssBands *bands);

@@ -79,14 +79,14 @@ static void follow_noise(const BssRoomTone *tone, BssTrackTone *track, const Bss
 {
     /* While the microphone is silent, Y holds only the filters' faint ringing. */
     track->filtered.unbroken = fminf(track->filtered.unbroken, habits->noise.unbroken);
-    bool back = track->filtered.sunk && !habits->noise.sunk;
-    if (back)
+    if (habits->noise.restored)
         bss_noise_floor_restore(&track->filtered);
     track->filtered.sunk = habits->noise.sunk;
     bss_noise_floor_follow(&track->filtered, &m->y, tone->bands, tone->step);
     bool pausing = bss_noise_floor_reached(&habits->noise, tone->bands);
     track->paused = pausing ? fminf(track->paused + tone->step, PAUSE_SECONDS) : 0;
-    bool free = back || track->paused == PAUSE_SECONDS || habits->age < OPENING_SECONDS;
+    bool free =
+        habits->noise.restored || track->paused == PAUSE_SECONDS || habits->age < OPENING_SECONDS;
     float rise = 1 + RISE_DB_PER_SECOND * tone->step * (float)(M_LN10 / 10);
     for (int v = 0; v < BSS_BAND_VECS; v++) {
         /* A steady source that the filters cancel is not put back. */

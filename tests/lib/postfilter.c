@@ -357,6 +357,40 @@ static void test_gated_microphone_comes_through_for_a_word(void)
     }
 }
 
+/* The network shuts the first track. Its microphone is the nearest, or only has more gain. */
+static void test_nearest_microphone_keeps_a_sound(void)
+{
+    for (int n = 0; n < 4; n++) {
+        bool hot = n & 1;
+        bool cancelled = n & 2;
+        BssDoubt doubts[2] = {0};
+        BssMeasures measures[2] = {{.x.at = {10}, .y.at = {cancelled ? 0.1F : 10}},
+                                   {.x.at = {1}, .y.at = {1}}};
+        BssHabits habits[2] = {{.noise.power.at = {hot ? 1e-2F : 1e-3F}},
+                               {.noise.power.at = {1e-3F}}};
+        for (int step = 0; step < 2; step++) {
+            BssDecision decisions[2] = {0};
+            bool kept = !hot && step > 0;
+            bss_doubt(doubts, decisions, measures, habits, 2, 0.3F);
+            assert_near(decisions[0].gains[BSS_GAIN_KEEP].at[0], kept, 0.02);
+            assert_near(decisions[0].gains[BSS_GAIN_RESTORE].at[0], kept && cancelled, 1e-5);
+            assert_near(decisions[1].gains[BSS_GAIN_KEEP].at[0], 0, 1e-6);
+        }
+    }
+}
+
+static void test_late_microphone_says_nothing_of_the_gains(void)
+{
+    for (int late = 0; late < 2; late++) {
+        BssDoubt doubts[2] = {0};
+        BssMeasures measures[2] = {{.x.at = {1}}, {.x.at = {1e-6F}}};
+        BssHabits habits[2] = {{.age = late ? 5 : 0.01F, .led = true}, {.age = 0.01F, .led = true}};
+        BssDecision decisions[2] = {0};
+        bss_doubt(doubts, decisions, measures, habits, 2, 0.01F);
+        g_assert_cmpint(habits[0].led + habits[1].led, ==, late ? 0 : 2);
+    }
+}
+
 static void test_lone_microphone_comes_through(void)
 {
     for (int age = 0; age <= 30; age += 30) {
@@ -459,6 +493,8 @@ int main(int argc, char **argv)
     g_test_add_func("/doubt/turned-down", test_turned_down_microphone_comes_through);
     g_test_add_func("/doubt/unmuted", test_unmuted_microphone_comes_through_for_a_moment);
     g_test_add_func("/doubt/first-words", test_first_words_are_spared);
+    g_test_add_func("/doubt/nearest", test_nearest_microphone_keeps_a_sound);
+    g_test_add_func("/doubt/late", test_late_microphone_says_nothing_of_the_gains);
     g_test_add_func("/doubt/lone", test_lone_microphone_comes_through);
     g_test_add_func("/doubt/gated", test_gated_microphone_comes_through_for_a_word);
     g_test_add_func("/no-louder-than-its-microphone", test_track_is_no_louder_than_its_microphone);
