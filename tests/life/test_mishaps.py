@@ -151,6 +151,20 @@ def test_dynamics_on_each_microphone(mode, event):
     assert got.whole >= 3 and got.kept >= -2.5
 
 
+@pytest.mark.parametrize("late_ms", [6, 12, 19])
+def test_a_wireless_microphone_is_late(late_ms):
+    """So it hears even its own talker last, from the first turn on."""
+    turns, wholes = [Turn(n % 3, 1 + 3 * n, 3.2, 0) for n in range(4)], []
+    for seed in range(6):
+        take = draw(("desk", "lapel")[seed % 2], 3, 14, 10 * late_ms + seed, turns=turns)
+        mishaps.uneven_gains(take, np.random.default_rng(seed), 6)
+        take.images[:, 0] = np.roll(take.images[:, 0], late_ms * RATE // 1000, -1)
+        got = judge(take, through_element(take.mixture, RATE))
+        assert got.kept >= -1, seed
+        wholes.append(got.whole)
+    assert np.mean(wholes) >= 14
+
+
 def test_one_track_was_recorded_at_half_the_rate():
     take = deepcopy(two_people())
     for track in *take.images[:, 0], take.noise[0]:

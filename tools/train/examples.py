@@ -5,8 +5,9 @@ The post-filter's output is a weighted sum of four signals, so its error in a ba
 their inner products, and no spectra need be kept.
 """
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -26,6 +27,7 @@ SIGNALS = "EYRCMSN"
 PRODUCTS = [a + b for n, a in enumerate("EYRCM") for b in "EYRCM"[n:]]
 PRODUCTS += ["YS", "RS", "CS", "MS", "SS", "NN"]
 WINDOW_SECONDS = 0.032
+FEATURE_SCALE = 25  # to bytes, so that the examples fit in memory; also in tests/lib/postfilter.c
 
 LAYOUTS = {
     "desk": 26,
@@ -39,6 +41,7 @@ LAYOUTS = {
 RATES = {8000: 3, 16000: 60, 22050: 5, 24000: 7, 32000: 2, 44100: 9, 48000: 14}
 SOURCES = {1: 4, 2: 48, 3: 27, 4: 18, 6: 2, 8: 1}
 LATENCIES = {8: 24, 16: 5, 32: 66, 100: 5}  # ms
+HISSING = 0.2  # the share that has a noisy microphone
 # A source that is at most this much quieter at a microphone than at its best might belong there.
 NEAR_DB = 3
 
@@ -80,11 +83,33 @@ def draw(rng: Generator) -> Production:
 def draw_rough(rng: Generator) -> Production:
     """Talkers with a microphone each, who cut in often. A mishap is to follow."""
     layout, count = pick({"desk": 9, "lapel": 9, "apart": 2}, rng), pick({2: 65, 3: 27, 4: 8}, rng)
-    rate, seconds = pick({16000: 85, 24000: 5, 48000: 10}, rng), int(rng.uniform(25, 50))
+    rate, seconds = pick({16000: 85, 24000: 5, 48000: 10}, rng), int(rng.uniform(12, 44))
     turns = conversation(range(count), seconds, rng, eagerness=2)
     restless, noise_db = rng.uniform(0.3, 1.5) * (rng.random() > 0.35), rng.uniform(28, 60)
     plan = Plan(layout, count, rate, seconds, turns, restless, noise_db, rng.uniform(0.2, 0.6))
     return produce(plan, [sounds.performer(rate, rng, True) for _ in range(count)], rng)
+
+
+def draw_opening(rng: Generator) -> Production:
+    """The first turns, in which nothing is known yet of the gains, the delays or the seats."""
+    layout = pick({"desk": 50, "lapel": 42, "headset": 2, "apart": 6}, rng)
+    count, rate = pick({2: 50, 3: 33, 4: 17}, rng), pick({16000: 85, 24000: 7, 48000: 8}, rng)
+    seconds = int(rng.uniform(5, 11))
+    turns = conversation(range(count), seconds, rng, eagerness=1.2)
+    restless, noise_db = rng.uniform(0, 1.5), rng.triangular(22, 36, 65)
+    plan = Plan(layout, count, rate, seconds, turns, restless, noise_db, rng.uniform(0.2, 0.7))
+    return produce(plan, [sounds.performer(rate, rng, True) for _ in range(count)], rng)
+
+
+class Kind(NamedTuple):
+    draw: Callable[[Generator], Production]
+    wireless: float  # the share that has late links
+    recorded: float  # the share that is also taken as a recording
+
+
+# By turns. A production has only one start, where words are most easily lost, so most are short.
+KINDS = [Kind(draw, 0.1, 0.6)] * 3 + [Kind(draw_rough, 0.1, 0.5)] * 2
+KINDS += [Kind(draw_opening, 0.35, 0.1)] * 11
 
 
 def at_mics(tracks: np.ndarray, linear: Separated) -> np.ndarray:
@@ -156,9 +181,9 @@ def tracks_of(
             for o in range(len(y))
         ]
     )
-    activity &= terms[:, :, PRODUCTS.index("NN")].any(2)  # not while muted
+    activity &= terms[:, :, PRODUCTS.index("SS")].any(2)  # not while muted
     return {
-        "features": seen.features.astype("f2"),
+        "features": (seen.features * FEATURE_SCALE).round().astype("i1"),
         "products": terms,
         "activity": activity,
         "close": np.full(len(y), p.plan.layout in OWN_MICROPHONES),
@@ -170,24 +195,34 @@ def misplaces(seed: int, plan: Plan) -> bool:
     return plan.layout in ("desk", "lapel", "headset") and seed % 11 == 0
 
 
-def make(seed: int, rough: bool, folder: Path) -> None:
-    """One production, live and mostly as a recording too."""
-    rng = np.random.default_rng(seed)
-    p = draw_rough(rng) if rough else draw(rng)
-    plan = p.plan
-    levels = 10 * np.log10((p.images**2).mean(2) + 1e-20)
-    mishaps.uneven_gains(p, rng, 1.5 if plan.layout == "array" else 6)
-    if rough and plan.layout == "apart":
+def befall(p: Production, kind: Kind, rng: Generator) -> None:
+    layout, rough = p.plan.layout, kind.draw is draw_rough
+    mishaps.uneven_gains(p, rng, 1.5 if layout == "array" else 6)
+    if rough and layout == "apart":
         mishaps.call_echo(p, rng)
     elif rough:
         for n in rng.choice(len(mishaps.WORST), pick({1: 5, 2: 4, 3: 1}, rng), replace=False):
             mishaps.WORST[n](p, rng)
-    elif rng.random() < (0.3 if plan.layout in OWN_MICROPHONES else 0.08):
+    elif rng.random() < (0.3 if layout in OWN_MICROPHONES else 0.08):
         mishaps.MISHAPS[rng.integers(len(mishaps.MISHAPS))](p, rng)
+    if layout in OWN_MICROPHONES and rng.random() < kind.wireless:
+        mishaps.wireless(p, rng)
+    if layout in OWN_MICROPHONES and rng.random() < HISSING:
+        mishaps.hiss(p, rng)
+
+
+def make(seed: int, folder: Path) -> None:
+    """One production, live and perhaps as a recording too."""
+    rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
+    p = kind.draw(rng)
+    plan = p.plan
+    levels = 10 * np.log10((p.images**2).mean(2) + 1e-20)
+    befall(p, kind, rng)
     told = rng.random() < (0.7 if plan.layout == "array" else 0.2)
     sources = min(max(len(p.images), 2), plan.mics) if told else plan.mics
     mixture = p.mixture
-    for latency, ahead in [(pick(LATENCIES, rng), 0), (1000, 90000)][: 1 + (rng.random() < 0.6)]:
+    settings = [(pick(LATENCIES, rng), 0), (1000, 90000)]
+    for latency, ahead in settings[: 1 + (rng.random() < kind.recorded)]:
         frames = latency * plan.rate // 1000
         block = 1 << int(np.log2(min(frames / 6, 0.128 * plan.rate)))
         linear = tap.separate(mixture, plan.rate, sources, latency, ahead)

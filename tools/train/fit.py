@@ -11,7 +11,7 @@ from scipy import ndimage
 from torch import Tensor, distributed, nn
 
 import loss
-from examples import PRODUCTS
+from examples import FEATURE_SCALE, PRODUCTS
 from network import Network, at_rest
 
 WORKERS = 2  # processes, which each take a batch and share their gradients
@@ -60,10 +60,12 @@ def start(track: Track, rng: np.random.Generator) -> int:
 def batches(tracks: list[Track], rng: np.random.Generator) -> Iterator[list[Tensor]]:
     """The fields of a Track, and whether each track goes on."""
     places = [(tracks[0], 1 << 30)] * TRACKS
+    ends = np.cumsum([len(track.activity) for track in tracks])  # to draw them by their length
     while True:
         goes_on = [rng.random() < GOES_ON and at + 2 * STEPS <= len(t.activity) for t, at in places]
         for n in range(TRACKS):
-            track = places[n][0] if goes_on[n] else tracks[rng.integers(len(tracks))]
+            drawn = tracks[ends.searchsorted(rng.integers(ends[-1]))]
+            track = places[n][0] if goes_on[n] else drawn
             places[n] = track, places[n][1] + STEPS if goes_on[n] else start(track, rng)
         arrays = [
             np.stack([t.features[at : at + STEPS] for t, at in places], 1),
@@ -103,7 +105,7 @@ def fit(network: Network, tracks: list[Track], rounds: int, worker: int) -> None
         features, products, activity, usual, lately, close, goes_on = batch
         states = [state.detach() * goes_on.view(-1, *[1] * (state.ndim - 1)) for state in states]
         with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
-            logits, speaks, states = network(features, states)
+            logits, speaks, states = network(features / FEATURE_SCALE, states)
         terms = loss.terms(logits, speaks, products, activity, usual, lately, close)
         network.zero_grad()
         torch.stack([loss.WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()

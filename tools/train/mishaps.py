@@ -37,6 +37,22 @@ def unlike_microphones(p: Production, rng: Generator) -> None:
             tracks[:] = np.roll(toned, late, -1)
 
 
+def wireless(p: Production, rng: Generator) -> None:
+    """Some microphones come over digital links, which take 2 to 22 ms."""
+    for mic in rng.permutation(p.plan.mics)[: rng.integers(1, p.plan.mics)]:
+        late = int(rng.uniform(0.002, 0.022) * p.plan.rate)
+        for tracks in p.images[:, mic], p.noise[mic]:
+            tracks[:] = np.roll(tracks, late, -1)
+
+
+def hiss(p: Production, rng: Generator) -> None:
+    """One microphone is noisier than the rest, from a cheap preamplifier or a fan nearby."""
+    mic = rng.integers(p.plan.mics)
+    white = rng.standard_normal(p.noise.shape[1])
+    noise = smoothed(white, 10 ** rng.uniform(0, 1.3) / p.plan.rate, p.plan.rate)
+    p.noise[mic] += noise * (p.noise[mic].std() / noise.std() * 10 ** rng.uniform(-0.3, 0.6))
+
+
 def gates(p: Production, rng: Generator) -> None:
     """On most microphones, each with a threshold of its own."""
     count = p.plan.mics, 1
@@ -66,6 +82,16 @@ def switched_off(p: Production, rng: Generator) -> None:
     first = int(rng.uniform(0, 0.6) * p.noise.shape[1])
     during = slice(first, first + int(rng.uniform(0.1, 0.5) * p.noise.shape[1]))
     p.images[:, rng.integers(p.plan.mics), during] = 0
+
+
+def mute_switch(p: Production, rng: Generator) -> None:
+    """Used now and then. The room's noise goes with the voices, and the recorder's stays."""
+    mic, left = rng.integers(p.plan.mics), 10 ** rng.uniform(-1.6, -0.3)
+    is_on = np.ones(p.noise.shape[1], bool)
+    for first in rng.uniform(0, 0.8, rng.integers(1, 4)) * len(is_on):
+        is_on[int(first) : int(first + rng.uniform(1, 8) * p.plan.rate)] = False
+    p.images[:, mic, ~is_on] = 0
+    p.noise[mic, ~is_on] *= left
 
 
 def slip(p: Production, rng: Generator) -> None:
@@ -132,6 +158,7 @@ def misplaced(p: Production, outputs: np.ndarray, rng: Generator) -> None:
 
 
 MISHAPS = [uneven_gains, unlike_microphones, gates, automatic_gain, fader] * 2
-MISHAPS += [uneven_gains, bumps, hum, lost_packets, clipping, switched_off, slip]
+MISHAPS += [uneven_gains, bumps, hum, lost_packets, clipping, switched_off, mute_switch, slip]
 WORST = [turned_down, gates] * 4 + [bumps, uneven_gains] * 2
-WORST += [fader, automatic_gain, slip] * 2 + [switched_off, clipping, unlike_microphones]
+WORST += [fader, automatic_gain, slip, mute_switch] * 2
+WORST += [switched_off, clipping, unlike_microphones]

@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import resource
 import tempfile
 from multiprocessing import Pool
 from pathlib import Path
@@ -15,16 +16,15 @@ import fit
 from network import Network, at_rest, weights
 
 ROOT = Path(__file__).resolve().parents[2]
-ROUGH_SHARE = 0.35
-REFERENCE_STEPS, REFERENCE_SCALE = 32, 25  # as in tests/lib/postfilter.c
+REFERENCE_STEPS = 32  # as in tests/lib/postfilter.c
 
 
 def reference(network: Network, features: np.ndarray) -> bytes:
     """Features [step][feature][band] as int8, and then each step's BssDecision."""
-    coded = (features[-REFERENCE_STEPS:] * REFERENCE_SCALE).round().astype("i1")
+    coded = features[-REFERENCE_STEPS:]
     with torch.no_grad():
         logits, speaks, _ = network(
-            torch.from_numpy(coded[:, None] / REFERENCE_SCALE).float(), at_rest(1)
+            torch.from_numpy(coded[:, None] / examples.FEATURE_SCALE).float(), at_rest(1)
         )
     decisions = torch.sigmoid(torch.cat([logits[:, 0].transpose(1, 2).flatten(1), speaks], 1))
     return coded.swapaxes(1, 2).tobytes() + decisions.numpy().astype("<f4").tobytes()
@@ -52,14 +52,15 @@ def learn(worker: int, folder: Path, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("tools/dev train", description=__doc__)
-    parser.add_argument("--productions", type=int, default=540, help="how many to draw")
-    parser.add_argument("--rounds", type=int, default=32000, help="how many steps to learn in")
+    parser.add_argument("--productions", type=int, default=2240, help="how many to draw")
+    parser.add_argument("--rounds", type=int, default=42000, help="how many steps to learn in")
     args = parser.parse_args()
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # each mapped example holds some
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         print(f"Drawing {args.productions} productions", flush=True)
         with Pool() as pool:
-            ordinary = args.productions * (1 - ROUGH_SHARE)
-            jobs = [(seed, seed >= ordinary, Path(folder)) for seed in range(args.productions)]
+            jobs = [(seed, Path(folder)) for seed in range(args.productions)]
             pool.starmap(examples.make, jobs, 1)
         print(f"Fitting, in {args.rounds} rounds", flush=True)
         torch.multiprocessing.spawn(learn, (Path(folder), args.rounds), fit.WORKERS)
