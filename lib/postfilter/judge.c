@@ -25,6 +25,7 @@ void bss_judge(BssJudge *judge, const BssStep *step, BssDecision *decisions)
         decisions[o].suspicion = judge->suspicions[o] = fmaxf(
             judge->suspicions[o] * (1 - step->seconds / SUSPICION_SECONDS), decisions[o].activity);
         bss_safeguard(&decisions[o], &step->measures[o], &step->habits[o], judge->lossy > 0);
+        bss_safeguard_array(decisions, step->habits, step->count, o);
         if (judge->lossy > LOSSY_SECONDS - CLICK_SECONDS)
             bss_safeguard_click(&decisions[o], &step->measures[o], judge->at_loss[o]);
     }

@@ -2,7 +2,8 @@
 #include "nearest.h"
 
 /* The nearest microphone has so many times the rival's power, and so many times its height over the
- * noise, which no gain changes. Less of either keeps the bleed in one with more gain. */
+ * noise, which its gain does not change. Less of either keeps the bleed in one that is merely more
+ * sensitive. */
 static const float LOUDER = 6, HIGHER = 2;
 /* A sound that has less than this height in the rival may be a call's echo. */
 static const float HEARD = 30;

@@ -72,6 +72,27 @@ void bss_safeguard(BssDecision *decision, const BssMeasures *m, const BssHabits 
     refuse_what_was_not_heard(decision, m);
 }
 
+/* Microphones whose levels stay within this range of each other are an array. More takes in close
+ * ones, where the filters may have misplaced a talker. */
+static const float ARRAY_BELS = 0.5F;
+/* From this activity on, another talker counts. Less takes a spare track's murmur for one. */
+static const float TALKING = 0.6F;
+
+void bss_safeguard_array(BssDecision *decisions, const BssHabits *habits, int count, int o)
+{
+    float others = 0;
+    if (habits[o].most_lead - habits[o].least_lead > ARRAY_BELS)
+        return;
+    for (int other = 0; other < count; other++)
+        others = fmaxf(others, other == o ? 0 : decisions[other].activity);
+    for (int v = 0; v < BSS_BAND_VECS; v++) {
+        BssVec *restore = &decisions[o].gains[BSS_GAIN_RESTORE].vec[v];
+        BssVec most = vec_max(vec_all(1 - ramp(others, TALKING, 1)), decisions[o].refused.vec[v]);
+        *restore = vec_pick(vec_above(vec_all(GOOD_BELS), habits[o].cancelled.vec[v]),
+                            vec_min(*restore, most), *restore);
+    }
+}
+
 /* A wrong guess at lost frames leaves up to this share of what the filters removed. More takes from
  * a word that starts just then. */
 static const float CLICK_SHARE = 0.15F;

@@ -276,6 +276,21 @@ static void test_track_that_holds_the_sound_stays_open(void)
     assert_near(first[2], 0.01, 1e-5); /* the second restores it */
 }
 
+/* The filters cancel by 30 dB in the first band, and not at all in the second. */
+static void test_array_restores_only_a_lone_talker(void)
+{
+    for (int n = 0; n < 4; n++) {
+        bool array = n & 1;
+        bool other_talks = n & 2;
+        BssHabits habits[2] = {{.cancelled.at = {-3}, .most_lead = array ? 0.2F : 2}};
+        BssDecision decisions[2] = {{.gains[BSS_GAIN_RESTORE].at = {1, 1}, .activity = 1},
+                                    {.activity = (float)other_talks}};
+        bss_safeguard_array(decisions, habits, 2, 0);
+        assert_near(decisions[0].gains[BSS_GAIN_RESTORE].at[0], !(array && other_talks), 1e-6);
+        assert_near(decisions[0].gains[BSS_GAIN_RESTORE].at[1], 1, 1e-6);
+    }
+}
+
 /* In the first band the track is as loud as its bleed, and in the second 20 dB under it. */
 static void test_click_of_a_loss_is_no_word(void)
 {
@@ -489,6 +504,7 @@ int main(int argc, char **argv)
                     test_room_tone_follows_the_noise_in_pauses);
     g_test_add_func("/some-track-stays-open", test_some_track_stays_open);
     g_test_add_func("/safeguard/holder", test_track_that_holds_the_sound_stays_open);
+    g_test_add_func("/safeguard/array", test_array_restores_only_a_lone_talker);
     g_test_add_func("/safeguard/click", test_click_of_a_loss_is_no_word);
     g_test_add_func("/doubt/turned-down", test_turned_down_microphone_comes_through);
     g_test_add_func("/doubt/unmuted", test_unmuted_microphone_comes_through_for_a_moment);
