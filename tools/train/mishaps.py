@@ -29,7 +29,7 @@ def uneven_gains(p: Production, rng: Generator, most_db: float = 15) -> None:
 
 
 def unlike_microphones(p: Production, rng: Generator) -> None:
-    """Each has its own tone and delay, as wireless links do."""
+    """Each has its own tone, and a few milliseconds of delay."""
     for mic in range(p.plan.mics):
         seed, late = rng.integers(1 << 31), int(rng.uniform(0, 0.004) * p.plan.rate)
         for tracks in p.images[:, mic], p.noise[mic]:
