@@ -92,16 +92,6 @@ static void spare(BssDecision *decision, const BssMeasures *measures, int count,
     }
 }
 
-static float first_word(const BssDecision *decision)
-{
-    return fminf(fmaxf((decision->suspicion - NEW_SUSPECT) / (NEW_SURE - NEW_SUSPECT), 0), 1);
-}
-
-static float inactive(const BssDecision *decision)
-{
-    return fminf((1 - decision->activity) / (1 - SURELY_ACTIVE), 1);
-}
-
 /* The loudest of the others. A track on its own is its own rival. */
 static const BssDoubt *rival_of(const BssDoubt *doubts, int count, int o)
 {
@@ -160,9 +150,11 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
         if (nearest && bss_given_away(&d->mic, &rival->mic))
             let_through(&decisions[o], 1, true);
         else if (nearest && d->mic.y > rival->mic.y)
-            spare(&decisions[o], measures, count, o, inactive(&decisions[o]));
+            spare(&decisions[o], measures, count, o,
+                  bss_ramp(decisions[o].activity, 1, SURELY_ACTIVE));
         if (d->spoken < NEW_SECONDS && d->mic.y > NEW_SHARE * rival->mic.y)
-            spare(&decisions[o], measures, count, o, first_word(&decisions[o]));
+            spare(&decisions[o], measures, count, o,
+                  bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE));
         if (open > 0)
             let_through(&decisions[o], open, stale || d->turned > 0);
         follow_lone(&d->lone, &decisions[o], sounding == !d->mic.shut, heard == (habits[o].age > 0),

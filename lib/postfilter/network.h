@@ -2,6 +2,8 @@
 /* The post-filter's network, as tools/train/network.py defines it. */
 #pragma once
 
+#include <math.h>
+
 #include "features.h"
 
 #define BSS_NARROW 32 /* units in each band */
@@ -58,6 +60,12 @@ typedef struct {
     float suspicion;    /* the greatest activity of late, dying away */
     BssPerBand refused; /* how far even what is cut must be the microphone's */
 } BssDecision;
+
+/* 0 up to `start`, and 1 from `end` on, which may be the lower. */
+BSS_INLINE float bss_ramp(float value, float start, float end)
+{
+    return fminf(fmaxf((value - start) / (end - start), 0), 1);
+}
 
 /* Raises `keep` in a vector of bands to at least this. What is added is the filters' output, as the
  * other gains mean nothing where the network had shut a band. */

@@ -23,11 +23,6 @@ static const float LOUD = 6, TOO_LOUD = 16;
 enum { THUMP_BANDS = 2 };
 static const float ALL_LOUD = 1.3F, ALL_TOO_LOUD = 1.8F;
 
-static float ramp(float value, float start, float end)
-{
-    return fminf(fmaxf((value - start) / (end - start), 0), 1);
-}
-
 static float with_neighbours(const BssPerBand *power, int b)
 {
     return (b > 0 ? power->at[b - 1] : 0) + power->at[b] +
@@ -42,8 +37,8 @@ static void refuse_what_was_not_heard(BssDecision *decision, const BssMeasures *
         if (over <= ALL_LOUD)
             continue;
         float trust =
-            1 - fmaxf(ramp(over, LOUD, TOO_LOUD),
-                      ramp(b < THUMP_BANDS ? fminf(all, over) : 0, ALL_LOUD, ALL_TOO_LOUD));
+            1 - fmaxf(bss_ramp(over, LOUD, TOO_LOUD),
+                      bss_ramp(b < THUMP_BANDS ? fminf(all, over) : 0, ALL_LOUD, ALL_TOO_LOUD));
         decision->refused.at[b] = 1 - trust;
         float *restore = &decision->gains[BSS_GAIN_RESTORE].at[b];
         *restore = 1 - trust * (1 - *restore);
@@ -87,7 +82,8 @@ void bss_safeguard_array(BssDecision *decisions, const BssHabits *habits, int co
         others = fmaxf(others, other == o ? 0 : decisions[other].activity);
     for (int v = 0; v < BSS_BAND_VECS; v++) {
         BssVec *restore = &decisions[o].gains[BSS_GAIN_RESTORE].vec[v];
-        BssVec most = vec_max(vec_all(1 - ramp(others, TALKING, 1)), decisions[o].refused.vec[v]);
+        BssVec most =
+            vec_max(vec_all(1 - bss_ramp(others, TALKING, 1)), decisions[o].refused.vec[v]);
         *restore = vec_pick(vec_above(vec_all(GOOD_BELS), habits[o].cancelled.vec[v]),
                             vec_min(*restore, most), *restore);
     }
@@ -99,7 +95,7 @@ static const float CLICK_SHARE = 0.15F;
 
 void bss_safeguard_click(BssDecision *decision, const BssMeasures *m, float suspicion)
 {
-    float share = CLICK_SHARE * (1 - ramp(suspicion, 0, SUSPECT_AFTER_LOSS));
+    float share = CLICK_SHARE * (1 - bss_ramp(suspicion, 0, SUSPECT_AFTER_LOSS));
     for (int v = 0; v < BSS_BAND_VECS; v++) {
         BssVec y = m->y.vec[v] + BSS_LEAST_POWER;
         decision->gains[BSS_GAIN_KEEP].vec[v] *= y / (y + share * m->r.vec[v]);
