@@ -67,7 +67,8 @@ struct BssCore {
     int next_haste;
     int64_t until_preparing;
     bool converged;
-    bool missed_audio; /* set by the core, cleared by whoever reports it */
+    float boosts_db[BSS_MAX_FIR_CHANNELS]; /* of its inputs, for training: see fir/fit.h */
+    bool missed_audio;                     /* set by the core, cleared by whoever reports it */
 };
 
 /* What a core is opened with. All of it outlives the core. */

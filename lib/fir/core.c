@@ -74,16 +74,19 @@ static void finish(Fir *fir, const BssFilters *in_use, const float *const *in, f
 {
     BssCore *core = &fir->core;
     memcpy(core->mic, in_use->mic, in_use->outputs * sizeof *core->mic);
+    const BssFilterFit *fit = bss_adaptive_filter_fit(fir->adaptive);
     if (fir->relay && core->priming <= 0) {
         double depth = depth_db(fir, in_use);
-        bss_leak_tracker_run(fir->tracker, out, core->mic, bss_adaptive_filter_fit(fir->adaptive),
-                             depth > 0);
+        bss_leak_tracker_run(fir->tracker, out, core->mic, fit, depth > 0);
         bss_steady_restore(&fir->steady, in_use, core->mic, bss_relay_addend(fir->relay));
-        bss_relay_run(fir->relay, &(BssRelayBlock){in, out, activity, core->mic, depth, lost});
+        bss_relay_run(fir->relay,
+                      &(BssRelayBlock){in, out, activity, core->mic, depth, lost, fit->boosts_db});
         return;
     }
-    if (fir->postfilter && core->priming <= 0)
+    if (fir->postfilter && core->priming <= 0) {
+        bss_postfilter_boost(fir->postfilter, fit->boosts_db);
         bss_postfilter_run(fir->postfilter, in, out, activity, in_use->mic, depth_db(fir, in_use));
+    }
     bss_steady_restore(&fir->steady, in_use, in_use->mic, out);
 }
 
@@ -113,7 +116,9 @@ static void filter(BssCore *core, const float *const *inputs, float *const *outp
             bss_steady_restart(&fir->steady);
         core->priming -= core->block;
     }
-    core->converged = bss_adaptive_filter_fit(fir->adaptive)->converged;
+    const BssFilterFit *fit = bss_adaptive_filter_fit(fir->adaptive);
+    core->converged = fit->converged;
+    bss_copy(core->boosts_db, fit->boosts_db, fir->settings->channels);
 }
 
 static void hear(BssCore *core, const float *const *inputs, int frames)

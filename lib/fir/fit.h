@@ -6,6 +6,7 @@
 
 typedef struct {
     bool converged;
-    bool restless;                     /* the talkers move, so no one set can fit for long */
-    float gains[BSS_MAX_FIR_CHANNELS]; /* if so, what evens out the levels of the microphones */
+    bool restless;                         /* the talkers move, so no one set can fit for long */
+    float gains[BSS_MAX_FIR_CHANNELS];     /* if so, what evens out the levels of the microphones */
+    float boosts_db[BSS_MAX_FIR_CHANNELS]; /* what each microphone lacks, if it is a weak one */
 } BssFilterFit;

@@ -16,6 +16,7 @@ typedef struct {
     int mic[BSS_MAX_FIR_CHANNELS];
     double depth_db;
     bool lost;
+    float boosts_db[BSS_MAX_FIR_CHANNELS];
 } Slot;
 
 struct BssRelay {
@@ -35,6 +36,7 @@ static void work(BssRelay *relay, int64_t block)
     const Slot *slot = &relay->slots[block % SLOTS];
     if (slot->lost)
         bss_postfilter_note_loss(relay->postfilter);
+    bss_postfilter_boost(relay->postfilter, slot->boosts_db);
     bss_postfilter_run(relay->postfilter, (const float *const *)slot->inputs, slot->outputs,
                        slot->activity, slot->mic, slot->depth_db);
 }
@@ -101,6 +103,7 @@ static void send(BssRelay *relay, const BssRelayBlock *block)
     }
     slot->depth_db = block->depth_db;
     slot->lost = block->lost;
+    bss_copy(slot->boosts_db, block->boosts_db, setup->inputs);
     relay->sent++;
     if (relay->threaded)
         sem_post(&relay->work);

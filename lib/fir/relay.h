@@ -16,7 +16,8 @@ typedef struct {
     float *const *outputs, *const *activity;
     int *mic;
     double depth_db;
-    bool lost; /* as for bss_postfilter_note_loss() */
+    bool lost;              /* as for bss_postfilter_note_loss() */
+    const float *boosts_db; /* as for bss_postfilter_boost() */
 } BssRelayBlock;
 
 BssRelay *bss_relay_new(BssArena *arena, BssPostfilter *postfilter, const BssPostfilterSetup *setup,

@@ -10,6 +10,7 @@ lib_sources += files(
   'control/live_scheduler.c',
   'control/mute_detector.c',
   'control/pacer.c',
+  'control/proximity.c',
   'control/recording_scheduler.c',
   'control/warm_start.c',
   'estimate/auxiva.c',

@@ -81,6 +81,31 @@
 /* More would raise a dead input's noise to the level of the voices. */
 #define MOST_REBALANCE_DB 80.0F
 
+/* Weak microphones */
+
+/* The sound in which the nearest microphone is sought, and the least that will do. More is surer,
+ * later, and more often of two talkers. */
+#define PROXIMITY_MS 1024
+#define PROXIMITY_LEAST_MS 400
+/* The echoes that count lie between these times after the direct sound. Sooner ones blur into its
+ * peak, and later ones hardly fit in a frame. */
+#define PROXIMITY_DIRECT_MS 3
+#define PROXIMITY_ECHOES_MS 30
+/* That peak must be so many times their mean size, and one side so far over the other. Less of
+ * either finds a talker in noise; more misses a microphone that is not very close. */
+#define PROXIMITY_PEAK 7
+#define PROXIMITY_SIDES_DB 2
+/* Sound reaches the other microphone within this time. A longer one lets more wireless links in. */
+#define PROXIMITY_FARTHEST_MS 10
+/* The findings that are averaged. More are steadier, and slower to follow a fader. */
+#define PROXIMITY_MEMORY_MS 3072
+/* A talker is usually so much louder in their own microphone. More favours the one heard first. */
+#define USUAL_LEAD_DB 12
+/* One that lacks so much of that is weak, and the post-filter is told; then again at each change of
+ * the second size. Less of either upsets its habits for a small gain. */
+#define WEAK_DB 10
+#define LEAST_REBOOST_DB 4
+
 /* The source model, eq. 2 */
 
 /* The weight of each neighbouring band. More steadies the variance, and blurs harmonics. */

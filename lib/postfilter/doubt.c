@@ -36,12 +36,6 @@ static const float SURELY_ACTIVE = 0.8F;
  * for a difference of gains. */
 static const float JOINING_SECONDS = 0.3F;
 
-static void forget_gains(BssHabits *habits, int count)
-{
-    for (int o = 0; o < count; o++)
-        habits[o].led = false;
-}
-
 static void follow_turn(BssDoubt *d, const BssMeasures *m, BssHabits *habits, int count, int o,
                         const BssDoubt *rival, float seconds)
 {
@@ -51,7 +45,7 @@ static void follow_turn(BssDoubt *d, const BssMeasures *m, BssHabits *habits, in
                                 seconds))
         return;
     if (d->turned == 0)
-        forget_gains(habits, count);
+        bss_habits_forget_gains(habits, count);
     d->turned = STALE_SECONDS;
 }
 
@@ -81,12 +75,17 @@ static void follow_talk(BssDoubt *d, const BssDecision *decisions, int count, in
 }
 
 /* As far as it is `sure`, opens each band that is not far louder in another track. */
-static void spare(BssDecision *decision, const BssMeasures *measures, int count, int o, float sure)
+static void spare(BssDecision *decision, const BssMeasures *measures, const BssHabits *habits,
+                  int count, int o, float sure)
 {
     for (int v = 0; v < BSS_BAND_VECS; v++) {
         BssVec rival = {0};
         for (int other = 0; other < count; other++)
-            rival = other == o ? rival : vec_max(rival, measures[other].y.vec[v]);
+            rival =
+                other == o
+                    ? rival
+                    : vec_max(rival, bss_habits_gain(&habits[other]) * measures[other].y.vec[v]);
+        rival /= bss_habits_gain(&habits[o]);
         bss_decision_open(
             decision, v, sure * (1 - NEW_SHARE * rival / (measures[o].y.vec[v] + BSS_LEAST_POWER)));
     }
@@ -133,7 +132,7 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
         const BssDoubt *rival = rival_of(doubts, count, o);
         BssHabits *rivals = &habits[rival - doubts];
         if (!d->mic.shut && habits[o].age < JOINING_SECONDS && rivals->age > JOINING_SECONDS)
-            forget_gains(habits, count);
+            bss_habits_forget_gains(habits, count);
         follow_turn(d, &measures[o], habits, count, o, rival, seconds);
         d->word = fmaxf(d->word - seconds, 0);
         if (bss_mishap_unmuted(&d->mic, &rival->mic, seconds)) {
@@ -150,10 +149,10 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
         if (nearest && bss_given_away(&d->mic, &rival->mic))
             let_through(&decisions[o], 1, true);
         else if (nearest && d->mic.y > rival->mic.y)
-            spare(&decisions[o], measures, count, o,
+            spare(&decisions[o], measures, habits, count, o,
                   bss_ramp(decisions[o].activity, 1, SURELY_ACTIVE));
         if (d->spoken < NEW_SECONDS && d->mic.y > NEW_SHARE * rival->mic.y)
-            spare(&decisions[o], measures, count, o,
+            spare(&decisions[o], measures, habits, count, o,
                   bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE));
         if (open > 0)
             let_through(&decisions[o], open, stale || d->turned > 0);

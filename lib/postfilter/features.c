@@ -12,8 +12,9 @@ static const float LOUD_BELS = -2; /* from the peak */
 static const float LEVEL_SECONDS = 0.15F, LEAD_BELS_PER_SECOND = 0.02F;
 static const float OLD_SECONDS = 30;
 
-/* Bels of what the tracks are compared by. */
-enum { X, Y, AHEAD, OVER_NOISE, UNDER_PEAK, TAIL, WHOLE_Y, WHOLE_AHEAD, LEVELS };
+/* Bels of what the tracks are compared by. A gain does not change the last two. */
+enum { X, Y, AHEAD, TAIL, WHOLE_Y, WHOLE_AHEAD, OVER_NOISE, UNDER_PEAK, LEVELS };
+enum { ABSOLUTE_LEVELS = OVER_NOISE };
 
 typedef struct {
     BssVec of[LEVELS];
@@ -39,7 +40,7 @@ static void follow_powers(BssHabits *h, const BssMeasures *m, const BssBands *ba
         h->peak.vec[v] =
             vec_max(h->peak.vec[v] * decay(PEAK_DB_PER_SECOND, step), h->y_tail.vec[v]);
     }
-    h->level += step / LEVEL_SECONDS * (bss_bands_total(&m->x) - h->level);
+    h->level += step / LEVEL_SECONDS * (bss_habits_gain(h) * bss_bands_total(&m->x) - h->level);
     h->age = fminf(h->age + (bss_bands_total(&m->x) > BSS_LEAST_POWER ? step : 0), OLD_SECONDS);
 }
 
@@ -70,6 +71,13 @@ static Levels levels_of(const BssMeasures *m, const BssHabits *h, int v)
                      [TAIL] = bels(h->y_tail.vec[v]),
                      [WHOLE_Y] = bels(vec_all(bss_bands_total(&m->y))),
                      [WHOLE_AHEAD] = bels(vec_all(bss_bands_total(&m->ahead)))}};
+}
+
+static Levels boosted(Levels levels, float by)
+{
+    for (int n = 0; n < ABSOLUTE_LEVELS; n++)
+        levels.of[n] += by;
+    return levels;
 }
 
 /* For each track, the greatest of the others: the first, or for the track that is first, the
@@ -170,12 +178,13 @@ static void features_of(const BssBands *bands, const BssTiming *timing, const Bs
         Levels levels[BSS_MAX_FIR_CHANNELS];
         Levels rivals[BSS_MAX_FIR_CHANNELS];
         for (int o = 0; o < count; o++)
-            levels[o] = levels_of(&measures[o], &habits[o], v);
+            levels[o] = boosted(levels_of(&measures[o], &habits[o], v), habits[o].boost);
         find_rivals(levels, count, rivals);
         for (int o = 0; o < count; o++) {
             BssVec columns[BSS_FEATURES];
-            describe(&measures[o], &habits[o], &levels[o], &rivals[o], timing, leads[o], v,
-                     columns);
+            Levels own = boosted(levels[o], -habits[o].boost);
+            Levels rival = boosted(rivals[o], -habits[o].boost);
+            describe(&measures[o], &habits[o], &own, &rival, timing, leads[o], v, columns);
             for (int n = 0; n < BSS_FEATURES; n++) {
                 BssVec held =
                     vec_min(vec_max(columns[n], vec_all(-RANGE_BELS)), vec_all(RANGE_BELS));

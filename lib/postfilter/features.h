@@ -23,7 +23,30 @@ typedef struct {
     float least_lead, most_lead; /* bels: the range of their ratio, while they were loud */
     bool led;                    /* that range is set */
     float age;                   /* seconds with sound */
+    float boost;                 /* bels: what the microphone lacks beside the others */
 } BssHabits;
+
+/* The boost, as a ratio of powers. */
+static inline float bss_habits_gain(const BssHabits *habits)
+{
+    return habits->boost > 0 ? powf(10, habits->boost) : 1;
+}
+
+static inline void bss_habits_forget_gains(BssHabits *habits, int count)
+{
+    for (int o = 0; o < count; o++)
+        habits[o].led = false;
+}
+
+/* Gives track `o` of `count` this boost. */
+static inline void bss_habits_boost(BssHabits *habits, int count, int o, float bels)
+{
+    if (bels == habits[o].boost)
+        return;
+    habits[o].level *= powf(10, bels - habits[o].boost);
+    habits[o].boost = bels;
+    bss_habits_forget_gains(habits, count);
+}
 
 /* In seconds. */
 typedef struct {

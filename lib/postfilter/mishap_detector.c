@@ -39,11 +39,12 @@ void bss_mishap_follow(BssMishapDetector *d, const BssMeasures *m, const BssHabi
                        float loudest, float seconds)
 {
     float x = bss_bands_total(&m->x);
+    float gain = bss_habits_gain(habits);
     bool shut = x < SHUT * loudest;
     float share = fminf(seconds / SMOOTHING_SECONDS, 1);
-    d->x += share * (x - d->x);
-    d->y += share * (bss_bands_total(&m->y) - d->y);
-    d->noise = bss_bands_total(&habits->noise.power);
+    d->x += share * (gain * x - d->x);
+    d->y += share * (gain * bss_bands_total(&m->y) - d->y);
+    d->noise = gain * bss_bands_total(&habits->noise.power);
     d->shuts += (float)(shut && !d->shut) - d->shuts * seconds / GATE_MEMORY_SECONDS;
     d->shut = shut || (d->shut && x < REOPENED * loudest);
 }
@@ -79,7 +80,8 @@ bool bss_mishap_turned_down(BssMishapDetector *d, const BssMeasures *m, const Bs
                     fminf(d->least_lead - lead, 2 * FALL_BELS));
     bool fallen = d->fall > FALL_BELS || d->y > FAR_TOO_MUCH * d->x;
     bool stale = known && !d->shut && fallen && d->y > TOO_MUCH * d->x &&
-                 d->y > AUDIBLE * bss_bands_total(&habits->peak) && exceeds_in_most_bands(m);
+                 d->y > AUDIBLE * bss_habits_gain(habits) * bss_bands_total(&habits->peak) &&
+                 exceeds_in_most_bands(m);
     d->stale += stale ? seconds : -seconds;
     d->stale = fminf(fmaxf(d->stale, 0), PROOF_SECONDS);
     return stale && d->stale == PROOF_SECONDS;

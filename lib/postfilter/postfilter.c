@@ -63,6 +63,8 @@ struct BssPostfilter {
     float depth;  /* the share of the network's change that this step makes */
     bool idle;    /* the last step made none either, so the gains are at rest */
 
+    float boosts_db[BSS_MAX_FIR_CHANNELS]; /* of the inputs */
+
     BssSharedBins shared;
     BssTrackBins bins[BSS_MAX_FIR_CHANNELS];
     BssMeasures measures[BSS_MAX_FIR_CHANNELS];
@@ -139,6 +141,11 @@ void bss_postfilter_restart(BssPostfilter *p)
         p->tracks[o].recent = 0;
         p->tracks[o].tone.filtered.unbroken = p->habits[o].noise.unbroken = 0;
     }
+}
+
+void bss_postfilter_boost(BssPostfilter *p, const float *boosts_db)
+{
+    bss_copy(p->boosts_db, boosts_db, p->setup.inputs);
 }
 
 void bss_postfilter_note_loss(BssPostfilter *p)
@@ -273,6 +280,8 @@ void bss_postfilter_run(BssPostfilter *p, const float *const *inputs, float *con
     for (int i = 0; i < setup->inputs; i++)
         bss_ring_put(&p->inputs, i, p->inputs.end, inputs[i], setup->block);
     p->inputs.end += setup->block;
+    for (int o = 0; o < setup->outputs; o++)
+        bss_habits_boost(p->habits, setup->outputs, o, p->boosts_db[mic[o]] / 10);
     for (int at = 0; at < setup->block; at += f.hop) {
         hurry_if_sudden(p, outputs, mic, start, at);
         if (p->hop == 0) {

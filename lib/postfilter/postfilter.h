@@ -31,6 +31,9 @@ void bss_postfilter_run(BssPostfilter *postfilter, const float *const *inputs,
                         float *const *outputs, float *const *activity, const int *mic,
                         double depth_db);
 
+/* From now on, each input counts as so much louder when the tracks are compared. */
+void bss_postfilter_boost(BssPostfilter *postfilter, const float *boosts_db);
+
 /* Frames were lost just now, and what stands in for them leaves bleed. */
 void bss_postfilter_note_loss(BssPostfilter *postfilter);
 

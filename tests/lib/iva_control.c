@@ -3,6 +3,7 @@
 #include "dsp/sizes.h"
 #include "iva/control/dependence.h"
 #include "iva/control/gain_balance.h"
+#include "iva/control/proximity.h"
 #include "iva/control/scheduler.h"
 #include "numbers.h"
 #include "scene.h"
@@ -154,6 +155,40 @@ static void test_gain_is_told_from_a_near_talker(void)
                                    20 - 2 * TOLERATED_IMBALANCE_DB, 1);
     bss_frame_store_scale(&hot, factors);
     g_assert_false(bss_gain_balance(&hot, factors));
+}
+
+/* The talker is 3 ms and 12 dB nearer to microphone 0, which has this gain and is so much late. */
+static BssFrameStore near_the_first(float gain_db, int late_ms)
+{
+    enum { MS = RATE / 1000, HOPS = 20, ECHOES = 200 };
+    g_autoptr(Audio) voice = audio_noise(random_numbers, RATE, 1, HOPS * HOP);
+    g_autoptr(Audio) heard = audio_new(RATE, MICS, HOPS * HOP);
+    for (int i = 0; i < MICS; i++) {
+        int late = i ? 3 * MS : late_ms * MS;
+        add_echo(heard, i, voice, 0, i ? 0.25F : 1, late, 0);
+        for (int n = 0; n < ECHOES; n++)
+            add_echo(heard, i, voice, 0, g_rand_boolean(random_numbers) ? 0.01F : -0.01F,
+                     late + g_rand_int_range(random_numbers, 4 * MS, 50 * MS), 0);
+    }
+    scale(heard, 0, 0, HOPS, powf(10, gain_db / 20));
+    BssFrameStore store = store_of(heard, HOPS);
+    bss_proximity_note(&store);
+    bss_proximity_follow_weak(&store);
+    return store;
+}
+
+static void test_a_weak_microphone_is_told_from_a_late_one(void)
+{
+    for (int gain_db = -30; gain_db <= -15; gain_db += 5) {
+        BssFrameStore store = near_the_first((float)gain_db, 0);
+        g_assert_cmpfloat_with_epsilon(store.boosts_db[0], (float)-gain_db, 2);
+        g_assert_cmpfloat(store.boosts_db[1], ==, 0);
+        g_assert_false(bss_proximity_follow_weak(&store));
+    }
+    for (int late_ms = 0; late_ms <= 20; late_ms++) {
+        BssFrameStore store = near_the_first(0, late_ms);
+        g_assert_cmpfloat(store.boosts_db[0] + store.boosts_db[1], ==, 0);
+    }
 }
 
 static void test_evidence_goes_to_the_talker(void)
@@ -521,6 +556,7 @@ int main(int argc, char **argv)
     g_test_add_func("/frame-store", test_store_forgets_by_evidence);
     g_test_add_func("/frame-selection", test_selection_leaves_out_pauses_bangs_and_gaps);
     g_test_add_func("/gain-balance", test_gain_is_told_from_a_near_talker);
+    g_test_add_func("/weak-microphone", test_a_weak_microphone_is_told_from_a_late_one);
     g_test_add_func("/activity", test_evidence_goes_to_the_talker);
     g_test_add_func("/leakage", test_new_leak_is_a_move);
     g_test_add_func("/dependence", test_dependence_is_found_at_any_delay);

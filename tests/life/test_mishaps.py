@@ -165,6 +165,20 @@ def test_a_wireless_microphone_is_late(late_ms):
     assert np.mean(wholes) >= 14
 
 
+@pytest.mark.parametrize(("mode", "least"), [("live", 8), ("recording", 15)])
+def test_a_microphone_is_far_weaker_and_no_less_noisy(mode, least):
+    """Its talker is louder in the others. Live, that takes the start of a first turn to show."""
+    turns, wholes = [Turn(n % 3, 1 + 3 * n, 3.2, 0) for n in range(6)], []
+    for seed in range(400, 406):
+        take = draw(("desk", "lapel")[seed % 2], 3, 20, seed, turns=turns, noise_db=42)
+        take.images[:, seed % 3] *= 0.1
+        outputs = through_element(take.mixture, RATE, *MODES[mode])
+        wholes.append(judge(take, outputs).whole)
+        take.plan = replace(take.plan, turns=turns[3 * (mode == "live") :])
+        assert kept_db(take, outputs) >= -1, seed
+    assert np.mean(wholes) >= least
+
+
 def test_one_track_was_recorded_at_half_the_rate():
     take = deepcopy(two_people())
     for track in *take.images[:, 0], take.noise[0]:

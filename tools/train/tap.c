@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Lets tap.py run the product's own filters and features. Samples are [channel][frame], and `mics`
- * is [frame / MIC_FRAMES][output]. */
+/* Lets tap.py run the product's own filters and features. Samples are [channel][frame], `mics`
+ * is [frame / MIC_FRAMES][output], and `boosts_db` [frame / MIC_FRAMES][input]. */
 #include "bssdemix.h"
 #include "dsp/elementwise.h"
 #include "dsp/sizes.h"
 #include "postfilter/framing.h"
 #include "postfilter/postfilter.h"
+#include "stream/demixer.h"
 
 enum { MIC_FRAMES = 256 };
 /* With any suppression a recording follows heads, and with this little the network does nothing. */
@@ -16,6 +17,7 @@ typedef struct {
     int block, lead; /* of the post-filter */
     float *x, *y;
     int *mics;
+    float *boosts_db;
 } Take;
 
 bool tap_separate(const Take *take, double latency_ms, double learn_ahead_ms);
@@ -23,7 +25,17 @@ bool tap_observe(const Take *take, BssGain gain, BssFeatures *features, float *c
 BssFraming tap_framing(int rate, int block);
 bool tap_bands(int rate, int size, float *weights);
 
-/* Fills `y` and `mics` with what the post-filter would be given for `x`. */
+static void note_inputs(const Take *take, BssDemixer *demixer, ptrdiff_t row)
+{
+    const BssSeparator *separator = bss_demixer_pipeline(demixer)->separator;
+    for (int o = 0; o < take->outputs; o++)
+        take->mics[row * take->outputs + o] = separator->wiring.input[o];
+    for (int k = 0; k < separator->settings.channels; k++)
+        take->boosts_db[row * take->inputs + separator->wiring.picks[k]] =
+            separator->core->boosts_db[k];
+}
+
+/* Fills `y`, `mics` and `boosts_db` with what the post-filter would be given for `x`. */
 bool tap_separate(const Take *take, double latency_ms, double learn_ahead_ms)
 {
     BssSettings settings = bss_settings_default(take->rate, take->inputs);
@@ -41,10 +53,7 @@ bool tap_separate(const Take *take, double latency_ms, double learn_ahead_ms)
             to[c] = take->y + c % take->outputs * take->frames + read;
         }
         size_t got = bss_demixer_read(demixer, to, MIC_FRAMES - read % MIC_FRAMES);
-        BssStats stats;
-        bss_demixer_stats(demixer, &stats);
-        for (int o = 0; o < take->outputs; o++)
-            take->mics[read / MIC_FRAMES * take->outputs + o] = stats.source[o].input;
+        note_inputs(take, demixer, (ptrdiff_t)(read / MIC_FRAMES));
         read += got;
         if (!got && written == (size_t)take->frames)
             bss_demixer_drain(demixer);
@@ -91,6 +100,7 @@ bool tap_observe(const Take *take, BssGain gain, BssFeatures *features, float *c
             y[c] = changed + c % take->outputs * take->frames + at;
         }
         ptrdiff_t row = bss_max(at - take->lead, 0) / MIC_FRAMES;
+        bss_postfilter_boost(postfilter, take->boosts_db + row * take->inputs);
         bss_postfilter_run(postfilter, x, y, activity, take->mics + row * take->outputs, INFINITY);
     }
     bss_float_mode_leave(mode);

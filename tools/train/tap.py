@@ -16,7 +16,7 @@ CANCEL, MASK = 2, 3
 
 class Take(ctypes.Structure):
     _fields_ = [(name, c_int) for name in "rate inputs outputs frames block lead".split()] + [
-        (name, c_void_p) for name in ("x", "y", "mics")
+        (name, c_void_p) for name in ("x", "y", "mics", "boosts_db")
     ]
 
 
@@ -27,6 +27,7 @@ class Framing(ctypes.Structure):
 class Separated(NamedTuple):
     outputs: np.ndarray
     mics: np.ndarray  # (frame / MIC_FRAMES, output)
+    boosts_db: np.ndarray  # (frame / MIC_FRAMES, input)
 
 
 class Observed(NamedTuple):
@@ -60,9 +61,10 @@ def separate(
     x = np.ascontiguousarray(mixture, "f4")
     y = np.zeros((sources, x.shape[1]), "f4")
     mics = np.zeros((x.shape[1] // MIC_FRAMES + 1, sources), "i4")
-    take = Take(rate, len(x), sources, x.shape[1], 0, 0, *map(pointer, (x, y, mics)))
+    boosts_db = np.zeros((len(mics), len(x)), "f4")
+    take = Take(rate, len(x), sources, x.shape[1], 0, 0, *map(pointer, (x, y, mics, boosts_db)))
     call("tap_separate", byref(take), c_double(latency_ms), c_double(ahead_ms))
-    return Separated(y, mics)
+    return Separated(y, mics, boosts_db)
 
 
 def observe(mixture: np.ndarray, linear: Separated, rate: int, block: int, lead: int) -> Observed:
@@ -72,7 +74,8 @@ def observe(mixture: np.ndarray, linear: Separated, rate: int, block: int, lead:
     delay = lead + framing.synthesis - framing.hop
     x = np.ascontiguousarray(mixture[:, :frames], "f4")
     y = np.pad(linear.outputs, ((0, 0), (lead, 0)))[:, :frames]
-    take = Take(rate, len(x), len(y), frames, block, lead, pointer(x), None, pointer(linear.mics))
+    inputs = pointer(linear.mics), pointer(linear.boosts_db)
+    take = Take(rate, len(x), len(y), frames, block, lead, pointer(x), None, *inputs)
     features = np.zeros((-(-frames // step), len(y), FEATURES, BANDS), "f4")
     taken = []
     for gain in CANCEL, MASK:

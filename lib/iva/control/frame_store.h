@@ -21,6 +21,13 @@ typedef struct {
     float leads[BSS_MOST_ROWS];  /* of the sound, in bands where the source is rising and on top */
 } BssLabel;
 
+/* A talker is nearer to one microphone than to another: see proximity.h. Unknown if they are the
+ * same. */
+typedef struct {
+    int near, far;
+    float lead_db; /* of the near one, before the gains */
+} BssProximity;
+
 typedef struct {
     int64_t serial;              /* consecutive where the sound is continuous */
     int64_t position;            /* of the frame's centre */
@@ -29,6 +36,7 @@ typedef struct {
     float powers[BSS_MOST_ROWS]; /* and after it */
     unsigned muted;              /* a bit for each microphone */
     BssLabel label;
+    BssProximity proximity;
 } BssSlot;
 
 typedef struct BssFrameStore {
@@ -39,8 +47,9 @@ typedef struct BssFrameStore {
     float *samples;   /* [slot][mic][frame / 2]: the frame's first half, at the low rate */
     int *order;       /* the slot of each place, and then the free ones */
     int count;
-    int quiet, deafening;       /* levels between which a frame is worth learning from */
-    float gains[BSS_MOST_ROWS]; /* in all that is remembered: see gain_balance.h */
+    int quiet, deafening;           /* levels between which a frame is worth learning from */
+    float gains[BSS_MOST_ROWS];     /* in all that is remembered: see gain_balance.h */
+    float boosts_db[BSS_MOST_ROWS]; /* of weak microphones: see proximity.h */
 
     const BssSampleKernels *kernels;
     BssTransform full, low;

@@ -2,6 +2,7 @@
 #include "gain_balance.h"
 
 #include "dsp/sizes.h"
+#include "proximity.h"
 
 typedef struct {
     float mean, low; /* dB: of the sound, and what the quietest eighth reaches */
@@ -55,14 +56,18 @@ bool bss_gain_balance(const BssFrameStore *store, float *factors)
     int count = 0;
     for (int i = 0; i < n; i++)
         count += heard[i] = find_levels(store, i, &levels[i]);
-    bool uneven = false;
+    float wanted[BSS_MOST_ROWS];
     for (int i = 0; i < n; i++) {
         float excess = 0;
         for (int j = 0; j < n && heard[i]; j++)
             excess += heard[j] ? gain_between(levels[i], levels[j]) / (float)count : 0;
-        float wanted = -copysignf(
+        wanted[i] = -copysignf(
             fminf(fmaxf(fabsf(excess) - TOLERATED_IMBALANCE_DB, 0), MOST_REBALANCE_DB), excess);
-        float change = heard[i] ? wanted - 20 * log10f(store->gains[i]) : 0;
+    }
+    bss_proximity_raise(store, wanted);
+    bool uneven = false;
+    for (int i = 0; i < n; i++) {
+        float change = heard[i] ? wanted[i] - 20 * log10f(store->gains[i]) : 0;
         factors[i] = powf(10, change / 20);
         uneven |= fabsf(change) >= LEAST_REBALANCE_DB;
     }

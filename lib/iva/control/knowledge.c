@@ -6,6 +6,7 @@
 #include "gain_balance.h"
 #include "iva/estimate/ownership.h"
 #include "iva/estimate/short_frames.h"
+#include "proximity.h"
 
 BssKnowledge bss_knowledge_new(BssArena *arena, const BssSettings *settings, int ahead,
                                BssLimits limits, const atomic_bool *abandoned)
@@ -43,6 +44,7 @@ void bss_knowledge_forget(BssKnowledge *k, BssFirmness firmness)
     bss_estimate_reset(&k->estimate, &k->geometry);
     bss_estimate_reset(&k->matrix, &k->geometry);
     k->warm_start.held = k->estimated = k->has_reference = false;
+    bss_zero(k->store.boosts_db, k->geometry.mics);
     k->left = BSS_INDEPENDENT;
     k->matrix_failures = k->matrix_wait = 0;
 }
@@ -166,7 +168,12 @@ BssNews bss_knowledge_observe(BssKnowledge *k, const BssChunk *chunk)
     int sounding = remember(k, chunk);
     if (!sounding)
         return (BssNews){0};
+    /* With some to spare, no microphone need be anyone's own. */
+    if (!has_spare(k))
+        bss_proximity_note(&k->store);
     BssNews news = look(k, sounding, chunk->in_step);
+    if (bss_proximity_follow_weak(&k->store) && news.reason == BSS_NO_REASON)
+        news.reason = BSS_NEW_SOURCE;
     if (k->warm_start.held && bss_warm_start_refuted(&k->warm_start, &k->store, &k->assignment)) {
         bss_trace(k->seconds, "iva: the saved filters do not fit, and are given up");
         k->warm_start.held = false;
@@ -429,6 +436,7 @@ BssFilterFit bss_knowledge_fit(const BssKnowledge *k, int end)
     BssFilterFit fit = {.converged = bss_knowledge_converged(k),
                         .restless = misfit > RESTLESS_MISFIT};
     bss_copy(fit.gains, k->store.gains, k->geometry.mics);
+    bss_copy(fit.boosts_db, k->store.boosts_db, k->geometry.mics);
     bss_trace(k->seconds, "iva: their mean misfit is %.3f", misfit);
     return fit;
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "scheduler.h"
 
+#include "dsp/sizes.h"
+
 static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sink)
 {
     BssKnowledge *k = &((BssScheduler *)learner)->knowledge;
@@ -16,14 +18,16 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sin
         k->warm_start.held = false;
 
     BssFilters filters;
+    BssFilterFit fit = {.converged = true};
+    bss_copy(fit.boosts_db, k->store.boosts_db, k->geometry.mics);
     if (!k->warm_start.held) {
         filters = bss_knowledge_filters(k, effort, k->store.count);
         /* After any other update, a thorough one has yet to change them. */
-        bool converged = news.reason == BSS_MORE_SOUND && bss_knowledge_converged(k);
-        sink->post(sink, &filters, BSS_AT_ONCE, (BssFilterFit){.converged = converged});
+        fit.converged = news.reason == BSS_MORE_SOUND && bss_knowledge_converged(k);
+        sink->post(sink, &filters, BSS_AT_ONCE, fit);
     } else if (news.reason == BSS_MORE_SOUND &&
                bss_knowledge_correct_warm_start(k, effort, &filters)) {
-        sink->post(sink, &filters, BSS_AT_ONCE, (BssFilterFit){.converged = true});
+        sink->post(sink, &filters, BSS_AT_ONCE, fit);
     }
 }
 
