@@ -19,6 +19,10 @@ static const float UNMUTED_SECONDS = 2;
  * words, and laxer leaves more bleed. */
 static const float ACTIVE = 0.4F, WORD_SECONDS = 0.3F, LOUDEST = 2;
 
+/* Filters that give an open track so many times its microphone's power add bleed, as when the gain
+ * was changed during a mute. Less brings the bleed back under the track's own talker. */
+static const float ADDING = 1.5F;
+
 /* A microphone comes through whole once all others have been silent for so long. Less brings back a
  * call's echo. */
 static const float LONE_SECONDS = 0.7F;
@@ -155,7 +159,8 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
             spare(&decisions[o], measures, habits, count, o,
                   bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE));
         if (open > 0)
-            let_through(&decisions[o], open, stale || d->turned > 0);
+            let_through(&decisions[o], open,
+                        stale || d->turned > 0 || d->mic.y > ADDING * d->mic.x);
         follow_lone(&d->lone, &decisions[o], sounding == !d->mic.shut, heard == (habits[o].age > 0),
                     seconds);
     }

@@ -26,6 +26,11 @@ static const float SINKING_SECONDS = 1, SUNK = 0.3F, STAYING = 0.7F;
 /* With so many times that floor, the microphone was only turned down. A mute's end shows sooner. */
 static const float HEARING = 30;
 
+/* A restored floor is a guess for so long. If this share of the bands falls by this factor, so do
+ * the rest, which bleed may hide for many seconds. A smaller share follows chance, and a greater is
+ * late. */
+static const float GUESSING_SECONDS = 3, FALLING_SHARE = 0.25F, FALL = 0.8F;
+
 static void raise_to(BssPerBand *least, const BssPerBand *value)
 {
     for (int v = 0; v < BSS_BAND_VECS; v++)
@@ -76,6 +81,20 @@ static void start_span(BssNoiseFloor *floor, const BssBands *bands)
     floor->known = true;
 }
 
+static void check_guess(BssNoiseFloor *floor, const BssBands *bands)
+{
+    float beyond = 0;
+    for (int b = 0; b < BSS_BANDS; b++)
+        if (bands->width.at[b] > 0)
+            beyond += (float)(floor->spans[0].at[b] < FALL * floor->former.at[b]) - FALLING_SHARE;
+    if (beyond <= 0)
+        return;
+    for (int v = 0; v < BSS_BAND_VECS; v++)
+        floor->former.vec[v] *= FALL;
+    lower(&floor->older, &floor->former);
+    lower(&floor->spans[1], &floor->former);
+}
+
 void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const BssBands *bands,
                             float seconds)
 {
@@ -97,9 +116,12 @@ void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const
     if (!floor->known || floor->in_span >= SPAN_SECONDS)
         start_span(floor, bands);
     lower(&floor->spans[0], &floor->smoothed);
+    floor->guessing = fmaxf(floor->guessing - seconds, 0);
+    if (floor->guessing > 0)
+        check_guess(floor, bands);
     floor->power = least_of(floor);
     for (int v = 0; v < BSS_BAND_VECS; v++) {
-        if (!floor->sunk)
+        if (!floor->sunk && floor->guessing == 0)
             floor->former.vec[v] = vec_max(floor->former.vec[v] * (1 - seconds / SINKING_SECONDS),
                                            floor->power.vec[v]);
         floor->power.vec[v] *= 1 + BIAS / vec_sqrt(bands->width.vec[v] + 1);
@@ -130,6 +152,7 @@ void bss_noise_floor_restore(BssNoiseFloor *floor)
     raise_to(&floor->older, &floor->former);
     for (int n = 0; n < BSS_FLOOR_SPANS; n++)
         raise_to(&floor->spans[n], &floor->former);
+    floor->guessing = GUESSING_SECONDS;
     floor->sunk = false;
     floor->restored = true;
 }

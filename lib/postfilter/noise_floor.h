@@ -13,6 +13,7 @@ typedef struct {
     BssPerBand spans[BSS_FLOOR_SPANS]; /* the least in each of the last spans, newest first */
     BssPerBand older;                  /* the least in all but the newest */
     BssPerBand former;                 /* the least of a moment ago, or from before it sank */
+    float guessing;                    /* seconds for which that is yet checked, once restored */
     float unbroken, in_span;           /* seconds of sound */
     bool known;
     bool sunk;     /* as by a mute, so it will be too low when that ends */
@@ -23,7 +24,8 @@ typedef struct {
 void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const BssBands *bands,
                             float seconds);
 
-/* Takes a floor that has sunk back to where it was. If that is wrong, the next pause shows it. */
+/* Takes a floor that has sunk back to where it was. If that is too high, the quietest bands show
+ * it. */
 void bss_noise_floor_restore(BssNoiseFloor *floor);
 
 /* Once in each step, after any restoring. A floor has sunk if it falls far and another microphone's

@@ -57,6 +57,26 @@ def test_words_and_room_tone_after_a_mute_that_left_faint_noise():
         assert abs(10 * np.log10(tone.min() / noise.min())) <= 3, seed
 
 
+@pytest.mark.parametrize(("gain", "fan"), [(0.25, 1), (1, 8)])
+def test_a_microphone_comes_back_quieter_from_a_mute(gain, fan):
+    """It is turned down meanwhile, or a fan stops. The other talker leaves no pause after."""
+    turns = [Turn(0, 1, 3, 0), Turn(1, 4, 4, 0), Turn(0, 8, 16, 0)]
+    back, tones = 16 * RATE, []
+    for seed in range(7050, 7058):
+        take = draw(("lapel", "desk")[seed > 7055], 2, 24, seed, turns=turns)
+        take.noise[1, : 10 * RATE] *= fan
+        take.images[:, 1, 10 * RATE : back] = 0
+        take.noise[1, 10 * RATE : back] *= 0.05
+        mishaps.turn(take, np.where(np.arange(24 * RATE) < back, 1, gain), 1)
+        output, heard, noise = (
+            powers(tracks[1:, back:], RATE // 2)[0]
+            for tracks in (through_element(take.mixture, RATE), take.mixture, take.noise)
+        )
+        assert 10 * np.log10((output / heard).max()) <= 2, seed
+        tones.append(10 * np.log10(np.median(output[8:] / noise[8:])))
+    assert abs(np.mean(tones)) <= 1.5
+
+
 @both_modes
 def test_two_talkers_share_a_microphone(mode):
     """The second microphone is across the table, and nobody's."""
