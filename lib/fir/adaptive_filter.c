@@ -95,7 +95,10 @@ static bool read_queue(BssAdaptiveFilter *filter, int64_t position)
         if (next->generation == filter->chunker.generation) {
             if (next->start > position)
                 return false;
-            use(filter, next->set, next->fit);
+            if (next->set)
+                use(filter, next->set, next->fit);
+            else
+                filter->fit = next->fit;
         }
         bss_filter_queue_pop(filter->queue);
     }

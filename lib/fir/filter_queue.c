@@ -39,9 +39,10 @@ void bss_filter_queue_push(BssFilterQueue *queue, BssQueuedFilters entry, const 
         return;
     }
     BSS_ASSERT(!queue->queued);
-    bss_filter_set_fill(queue->sets[queue->spare], queue->partitioner, filters, queue->lead);
     queue->entry = entry;
-    queue->entry.set = queue->sets[queue->spare];
+    queue->entry.set = filters ? queue->sets[queue->spare] : NULL;
+    if (filters)
+        bss_filter_set_fill(queue->entry.set, queue->partitioner, filters, queue->lead);
     queue->queued = true;
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     int64_t start;
     unsigned generation; /* how many resets came before the audio that it was learned from */
     BssFilterFit fit;
-    BssFilterSet *set; /* given by the queue */
+    BssFilterSet *set; /* given by the queue; NULL if no filters were pushed */
 } BssQueuedFilters;
 
 /* For sets that suit `convolver`. */

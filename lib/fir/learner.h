@@ -23,7 +23,7 @@ typedef struct {
 /* Where a learner's filters go. */
 typedef struct BssFilterSink {
     /* Copies `filters`, to be faded in at position `start` or as soon after it as can be. Waits
-     * while earlier filters are still queued. */
+     * while earlier filters are still queued. With NULL, only the fit changes. */
     void (*post)(struct BssFilterSink *sink, const BssFilters *filters, int64_t start,
                  BssFilterFit fit);
 } BssFilterSink;

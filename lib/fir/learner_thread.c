@@ -37,10 +37,12 @@ static void post(BssFilterSink *sink, const BssFilters *filters, int64_t start, 
     const BssLesson *lesson = current(thread);
     if (thread->learner->abandoned)
         return;
-    BSS_ASSERT(filters->lead <= thread->learner->lead &&
-               filters->length - filters->lead <= thread->learner->tail);
-    int taps = filters->outputs * filters->inputs * filters->length;
-    thread->diverged |= !(thread->kernels->peak(filters->taps, taps) <= BSS_LARGEST_TAP);
+    if (filters) {
+        BSS_ASSERT(filters->lead <= thread->learner->lead &&
+                   filters->length - filters->lead <= thread->learner->tail);
+        int taps = filters->outputs * filters->inputs * filters->length;
+        thread->diverged |= !(thread->kernels->peak(filters->taps, taps) <= BSS_LARGEST_TAP);
+    }
     if (thread->diverged)
         return;
     BssQueuedFilters entry = {.start = start > lesson->due ? start : lesson->due,

@@ -101,10 +101,14 @@
 #define PROXIMITY_MEMORY_MS 3072
 /* A talker is usually so much louder in their own microphone. More favours the one heard first. */
 #define USUAL_LEAD_DB 12
-/* One that lacks so much of that is weak, and the post-filter is told; then again at each change of
- * the second size. Less of either upsets its habits for a small gain. */
-#define WEAK_DB 10
-#define LEAST_REBOOST_DB 4
+/* The one heard last gets at least this. More tips the gains at each turn; less lags a fader. */
+#define FRESH_LEAD_DB 8
+/* With less lead than this the learner's gains are mended, and with less than the second, the
+ * post-filter's too. More of either upsets what was right. */
+#define LEARNER_WEAK_DB 7
+#define WEAK_DB 3
+/* A smaller change of a boost is not worth an update. */
+#define LEAST_REBOOST_DB 2
 
 /* The source model, eq. 2 */
 

@@ -29,7 +29,7 @@ typedef struct {
 /* The boost, as a ratio of powers. */
 static inline float bss_habits_gain(const BssHabits *habits)
 {
-    return habits->boost > 0 ? powf(10, habits->boost) : 1;
+    return habits->boost != 0 ? powf(10, habits->boost) : 1;
 }
 
 static inline void bss_habits_forget_gains(BssHabits *habits, int count)
@@ -44,8 +44,12 @@ static inline void bss_habits_boost(BssHabits *habits, int count, int o, float b
     if (bels == habits[o].boost)
         return;
     habits[o].level *= powf(10, bels - habits[o].boost);
+    for (int k = 0; k < count; k++) {
+        float shift = (bels - habits[o].boost) * (k == o ? 1 : -1 / (float)(count - 1));
+        habits[k].least_lead += shift;
+        habits[k].most_lead += shift;
+    }
     habits[o].boost = bels;
-    bss_habits_forget_gains(habits, count);
 }
 
 /* In seconds. */

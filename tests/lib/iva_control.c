@@ -167,7 +167,7 @@ static BssFrameStore near_the_first(float gain_db, int late_ms)
         int late = i ? 3 * MS : late_ms * MS;
         add_echo(heard, i, voice, 0, i ? 0.25F : 1, late, 0);
         for (int n = 0; n < ECHOES; n++)
-            add_echo(heard, i, voice, 0, g_rand_boolean(random_numbers) ? 0.01F : -0.01F,
+            add_echo(heard, i, voice, 0, g_rand_boolean(random_numbers) ? 0.015F : -0.015F,
                      late + g_rand_int_range(random_numbers, 4 * MS, 50 * MS), 0);
     }
     scale(heard, 0, 0, HOPS, powf(10, gain_db / 20));
@@ -181,13 +181,12 @@ static void test_a_weak_microphone_is_told_from_a_late_one(void)
 {
     for (int gain_db = -30; gain_db <= -15; gain_db += 5) {
         BssFrameStore store = near_the_first((float)gain_db, 0);
-        g_assert_cmpfloat_with_epsilon(store.boosts_db[0], (float)-gain_db, 2);
-        g_assert_cmpfloat(store.boosts_db[1], ==, 0);
+        g_assert_cmpfloat_with_epsilon(store.boosts_db[0] - store.boosts_db[1], (float)-gain_db, 2);
         g_assert_false(bss_proximity_follow_weak(&store));
     }
     for (int late_ms = 0; late_ms <= 20; late_ms++) {
         BssFrameStore store = near_the_first(0, late_ms);
-        g_assert_cmpfloat(store.boosts_db[0] + store.boosts_db[1], ==, 0);
+        g_assert_cmpfloat(store.boosts_db[0] - store.boosts_db[1], ==, 0);
     }
 }
 

@@ -21,11 +21,11 @@ typedef struct {
     float leads[BSS_MOST_ROWS];  /* of the sound, in bands where the source is rising and on top */
 } BssLabel;
 
-/* A talker is nearer to one microphone than to another: see proximity.h. Unknown if they are the
- * same. */
+/* The microphone that a talker is nearest to: see proximity.h. */
 typedef struct {
-    int near, far;
-    float lead_db; /* of the near one, before the gains */
+    int nearest;
+    unsigned heard; /* a bit for each microphone with a level; none if nothing was found */
+    float levels_db[BSS_MOST_ROWS]; /* of that talker, as recorded */
 } BssProximity;
 
 typedef struct {

@@ -172,7 +172,8 @@ BssNews bss_knowledge_observe(BssKnowledge *k, const BssChunk *chunk)
     if (!has_spare(k))
         bss_proximity_note(&k->store);
     BssNews news = look(k, sounding, chunk->in_step);
-    if (bss_proximity_follow_weak(&k->store) && news.reason == BSS_NO_REASON)
+    news.reboosted = bss_proximity_follow_weak(&k->store);
+    if (news.reboosted && news.reason == BSS_NO_REASON)
         news.reason = BSS_NEW_SOURCE;
     if (k->warm_start.held && bss_warm_start_refuted(&k->warm_start, &k->store, &k->assignment)) {
         bss_trace(k->seconds, "iva: the saved filters do not fit, and are given up");

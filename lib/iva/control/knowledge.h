@@ -43,8 +43,9 @@ typedef struct {
 
 typedef struct {
     BssReason reason;
-    int move;      /* the place in the store where it shows first */
-    bool new_gain; /* it is a microphone's, and so concerns every source */
+    int move;       /* the place in the store where it shows first */
+    bool new_gain;  /* it is a microphone's, and so concerns every source */
+    bool reboosted; /* the store's `boosts_db` have changed */
 } BssNews;
 
 /* The store takes the memory of the settings and `ahead` frames more. `limits.hops` is set here. */

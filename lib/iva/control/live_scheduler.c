@@ -28,6 +28,8 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sin
     } else if (news.reason == BSS_MORE_SOUND &&
                bss_knowledge_correct_warm_start(k, effort, &filters)) {
         sink->post(sink, &filters, BSS_AT_ONCE, fit);
+    } else if (news.reboosted) {
+        sink->post(sink, NULL, BSS_AT_ONCE, fit);
     }
 }
 

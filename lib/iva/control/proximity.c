@@ -100,66 +100,110 @@ static bool first_is_nearer(Peak peak, int size)
 
 void bss_proximity_note(BssFrameStore *store)
 {
+    int n = store->geometry.mics;
     Recent recent = recent_sound(store);
     if (recent.count < BSS_HOPS(PROXIMITY_LEAST_MS))
         return;
+    Peak peaks[BSS_MOST_ROWS] = {0};
     int best = -1;
-    Peak peak = {0};
-    for (int other = 0; other < store->geometry.mics; other++) {
-        if (other == recent.loudest)
+    for (int i = 0; i < n; i++) {
+        if (i == recent.loudest)
             continue;
-        correlate(store, &recent, other, false);
-        Peak found = find_peak(&store->low);
-        if (stands_out(found) && (best < 0 || sides_db(found) > sides_db(peak))) {
-            best = other;
-            peak = found;
-        }
+        correlate(store, &recent, i, false);
+        peaks[i] = find_peak(&store->low);
+        if (stands_out(peaks[i]) && (best < 0 || sides_db(peaks[i]) > sides_db(peaks[best])))
+            best = i;
     }
-    if (best < 0 || !first_is_nearer(peak, store->low.size))
+    if (best < 0 || !first_is_nearer(peaks[best], store->low.size))
         return;
-    correlate(store, &recent, best, true);
-    float lead_db = at_lag(&store->low, peak.lag) / peak.height;
-    bss_frame_store_at(store, store->count - 1)->proximity =
-        peak.lag > 0 ? (BssProximity){best, recent.loudest, lead_db}
-                     : (BssProximity){recent.loudest, best, -lead_db};
+    BssProximity *found = &bss_frame_store_at(store, store->count - 1)->proximity;
+    *found = (BssProximity){.nearest = peaks[best].lag > 0 ? best : recent.loudest,
+                            .heard = 1U << recent.loudest};
+    for (int i = 0; i < n; i++) {
+        if (!stands_out(peaks[i]))
+            continue;
+        correlate(store, &recent, i, true);
+        found->levels_db[i] = at_lag(&store->low, peaks[i].lag) / peaks[i].height;
+        found->heard |= 1U << i;
+    }
 }
 
-/* What the microphone's talker would lack of the usual lead, with these gains. */
-static float shortfall_db(const BssFrameStore *store, int mic, const float *gains_db)
+/* By how much the talker of one microphone is louder there than in another, as recorded. */
+typedef struct {
+    float db;
+    int findings;
+    int newest; /* place */
+} Lead;
+
+static void find_leads(const BssFrameStore *store, Lead leads[][BSS_MOST_ROWS])
 {
-    float sum = 0;
-    int count = 0;
-    for (int place = store->count - 1; place >= 0 && count < BSS_CHUNKS(PROXIMITY_MEMORY_MS);
-         place--) {
-        BssProximity found = bss_frame_store_at(store, place)->proximity;
-        if (found.near == mic && found.far != mic && bss_frame_store_sounds(store, place)) {
-            sum += USUAL_LEAD_DB - (found.lead_db + gains_db[mic] - gains_db[found.far]);
-            count++;
+    for (int place = store->count - 1; place >= 0; place--) {
+        const BssProximity *found = &bss_frame_store_at(store, place)->proximity;
+        if (!found->heard || !bss_frame_store_sounds(store, place))
+            continue;
+        for (int m = 0; m < store->geometry.mics; m++) {
+            Lead *lead = &leads[found->nearest][m];
+            float db = found->levels_db[found->nearest] - found->levels_db[m];
+            if (m != found->nearest && found->heard >> m & 1 &&
+                lead->findings < BSS_CHUNKS(PROXIMITY_MEMORY_MS)) {
+                lead->db += (db - lead->db) / (float)++lead->findings;
+                lead->newest = bss_max(lead->newest, place);
+            }
         }
     }
-    return fmaxf(sum, 0) / (float)bss_max(count, 1);
 }
 
-void bss_proximity_raise(const BssFrameStore *store, float *gains_db)
+/* What microphone k lacks beside m, if its talker was heard last. Once both are known they should
+ * lead alike, but the other's lead may be from before a change of gain. */
+static float lack_db(Lead leads[][BSS_MOST_ROWS], const float *gains_db, int k, int m)
 {
-    float before[BSS_MOST_ROWS];
-    bss_copy(before, gains_db, store->geometry.mics);
-    for (int i = 0; i < store->geometry.mics; i++)
-        gains_db[i] +=
-            fmaxf(shortfall_db(store, i, before) - shortfall_db(store, i, store->boosts_db), 0);
+    float own = leads[k][m].db + gains_db[k] - gains_db[m];
+    float other = leads[m][k].db + gains_db[m] - gains_db[k];
+    if (leads[k][m].newest <= leads[m][k].newest)
+        return 0;
+    return leads[m][k].findings ? fmaxf((other - own) / 2, FRESH_LEAD_DB - own)
+                                : fmaxf(USUAL_LEAD_DB - own, 0);
+}
+
+/* Only if some talker would lead by less than `least_db`. Small steps share out what the pairs
+ * disagree on. */
+static void even_out(const BssFrameStore *store, float *gains_db, float least_db)
+{
+    enum { SWEEPS = 40 };
+    static const float step = 0.1F;
+    int n = store->geometry.mics;
+    Lead leads[BSS_MOST_ROWS][BSS_MOST_ROWS] = {0};
+    bool needed = false;
+    find_leads(store, leads);
+    for (int k = 0; k < n; k++)
+        for (int m = 0; m < n; m++)
+            needed |= leads[k][m].findings && leads[k][m].db + gains_db[k] - gains_db[m] < least_db;
+    for (int sweep = 0; sweep < SWEEPS && needed; sweep++)
+        for (int k = 0; k < n; k++)
+            for (int m = 0; m < n; m++) {
+                float change = step * lack_db(leads, gains_db, k, m);
+                gains_db[k] += change;
+                gains_db[m] -= change;
+            }
+}
+
+void bss_proximity_correct(const BssFrameStore *store, float *gains_db)
+{
+    even_out(store, gains_db, LEARNER_WEAK_DB);
 }
 
 bool bss_proximity_follow_weak(BssFrameStore *store)
 {
-    static const float as_recorded[BSS_MOST_ROWS] = {0};
+    int n = store->geometry.mics;
+    float gains_db[BSS_MOST_ROWS] = {0};
+    bool boosting = false;
+    for (int i = 0; i < n; i++)
+        boosting |= store->boosts_db[i] != 0;
+    even_out(store, gains_db, boosting ? INFINITY : WEAK_DB);
     bool changed = false;
-    for (int i = 0; i < store->geometry.mics; i++) {
-        float shortfall = shortfall_db(store, i, as_recorded);
-        if (fabsf(shortfall - store->boosts_db[i]) >
-            (store->boosts_db[i] > 0 ? LEAST_REBOOST_DB : WEAK_DB)) {
-            store->boosts_db[i] = shortfall;
-            changed = true;
-        }
-    }
+    for (int i = 0; i < n; i++)
+        changed |= fabsf(gains_db[i] - store->boosts_db[i]) > LEAST_REBOOST_DB;
+    if (changed)
+        bss_copy(store->boosts_db, gains_db, n);
     return changed;
 }

@@ -8,9 +8,9 @@
 /* Gives the newest frame its `proximity`, if the last moments show one. */
 void bss_proximity_note(BssFrameStore *store);
 
-/* Takes a gain for each microphone, and raises those that leave its talker less than the usual
- * lead, and less than the boosts alone would. */
-void bss_proximity_raise(const BssFrameStore *store, float *gains_db);
+/* Takes a gain for each microphone, and mends them if a talker would lead by too little. */
+void bss_proximity_correct(const BssFrameStore *store, float *gains_db);
 
-/* Keeps the store's `boosts_db` near what each weak microphone lacks. True if one changed. */
+/* Once a microphone is found weak, keeps the store's `boosts_db` near what evens out the recorded
+ * levels. True if they changed. */
 bool bss_proximity_follow_weak(BssFrameStore *store);
