@@ -81,18 +81,21 @@ static void start_span(BssNoiseFloor *floor, const BssBands *bands)
     floor->known = true;
 }
 
+/* `former` stays, as the fall may be the next mute. */
 static void check_guess(BssNoiseFloor *floor, const BssBands *bands)
 {
+    BssPerBand lesser;
+    for (int v = 0; v < BSS_BAND_VECS; v++)
+        lesser.vec[v] = FALL * floor->guess * floor->former.vec[v];
     float beyond = 0;
     for (int b = 0; b < BSS_BANDS; b++)
         if (bands->width.at[b] > 0)
-            beyond += (float)(floor->spans[0].at[b] < FALL * floor->former.at[b]) - FALLING_SHARE;
+            beyond += (float)(floor->spans[0].at[b] < lesser.at[b]) - FALLING_SHARE;
     if (beyond <= 0)
         return;
-    for (int v = 0; v < BSS_BAND_VECS; v++)
-        floor->former.vec[v] *= FALL;
-    lower(&floor->older, &floor->former);
-    lower(&floor->spans[1], &floor->former);
+    floor->guess *= FALL;
+    lower(&floor->older, &lesser);
+    lower(&floor->spans[1], &lesser);
 }
 
 void bss_noise_floor_follow(BssNoiseFloor *floor, const BssPerBand *power, const BssBands *bands,
@@ -152,6 +155,7 @@ void bss_noise_floor_restore(BssNoiseFloor *floor)
     raise_to(&floor->older, &floor->former);
     for (int n = 0; n < BSS_FLOOR_SPANS; n++)
         raise_to(&floor->spans[n], &floor->former);
+    floor->guess = 1;
     floor->guessing = GUESSING_SECONDS;
     floor->sunk = false;
     floor->restored = true;

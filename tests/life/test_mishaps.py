@@ -57,6 +57,23 @@ def test_words_and_room_tone_after_a_mute_that_left_faint_noise():
         assert abs(10 * np.log10(tone.min() / noise.min())) <= 3, seed
 
 
+def test_a_second_mute_is_no_fall_of_the_noise():
+    turns = [Turn(0, 1, 2, 0), Turn(1, 3, 3, 0), Turn(0, 7, 4, 0), Turn(1, 12.2, 1, 0)]
+    tones = []
+    for seed in range(8084, 8092):
+        take = draw("lapel", 2, 22, seed, turns=[*turns, Turn(0, 13, 9, 0)])
+        for start, end in (9, 12), (13.5, 16):
+            muted = np.s_[int(start * RATE) : end * RATE]
+            take.images[:, 1, muted] = 0
+            take.noise[1, muted] *= 0.05
+        output, noise = (
+            powers(tracks[1:, 18 * RATE :], RATE // 2)
+            for tracks in (through_element(take.mixture, RATE), take.noise)
+        )
+        tones.append(10 * np.log10(np.median(output / noise)))
+    assert abs(np.median(tones)) <= 2
+
+
 @pytest.mark.parametrize(("gain", "fan"), [(0.25, 1), (1, 8)])
 def test_a_microphone_comes_back_quieter_from_a_mute(gain, fan):
     """It is turned down meanwhile, or a fan stops. The other talker leaves no pause after."""
