@@ -84,7 +84,8 @@ static void finish(Fir *fir, const BssFilters *in_use, const float *const *in, f
         return;
     }
     if (fir->postfilter && core->priming <= 0) {
-        bss_postfilter_boost(fir->postfilter, fit->boosts_db);
+        for (int haste = 0; haste < BSS_HASTES && fir->postfilters[haste]; haste++)
+            bss_postfilter_boost(fir->postfilters[haste], fit->boosts_db);
         bss_postfilter_run(fir->postfilter, in, out, activity, in_use->mic, depth_db(fir, in_use));
     }
     bss_steady_restore(&fir->steady, in_use, in_use->mic, out);

@@ -8,5 +8,5 @@ typedef struct {
     bool converged;
     bool restless;                         /* the talkers move, so no one set can fit for long */
     float gains[BSS_MAX_FIR_CHANNELS];     /* if so, what evens out the levels of the microphones */
-    float boosts_db[BSS_MAX_FIR_CHANNELS]; /* what evens them out if one is weak, or else 0 */
+    float boosts_db[BSS_MAX_FIR_CHANNELS]; /* what evens them out, once one is weak */
 } BssFilterFit;

@@ -107,6 +107,9 @@
  * post-filter's too. More of either upsets what was right. */
 #define LEARNER_WEAK_DB 7
 #define WEAK_DB 3
+/* A misfit is a new gain if a lead changed by so much with it. Less forgets everyone when one
+ * leans back. */
+#define NEW_LEAD_DB 9
 /* A smaller change of a boost is not worth an update. */
 #define LEAST_REBOOST_DB 2
 

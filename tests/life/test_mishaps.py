@@ -216,6 +216,19 @@ def test_a_microphone_is_far_weaker_and_no_less_noisy(mode, least):
     assert np.mean(wholes) >= least
 
 
+@both_modes
+def test_a_weak_microphone_is_put_right(mode):
+    """Short words follow at once, while what was known of both talkers is untrue."""
+    turns = [Turn(0, 1, 3, 0), Turn(1, 4, 4, 0), Turn(0, 8, 3, 0), Turn(1, 11, 3, 0)]
+    turns += [Turn(0, 15.5, 0.6, -6), Turn(0, 17, 3, 0), Turn(1, 20.5, 0.6, -6)]
+    turns += [Turn(0, 22, 0.6, -6), Turn(1, 23, 3, 0), Turn(0, 26, 2, 0)]
+    for seed in range(8030, 8036):
+        take = draw("lapel", 2, 28, seed, turns=turns, noise_db=42)
+        take.images[:, 1, : 15 * RATE] *= 0.1
+        take.plan = replace(take.plan, turns=take.plan.turns[4:])
+        assert kept_db(take, through_element(take.mixture, RATE, *MODES[mode])) >= -1, seed
+
+
 def test_one_track_was_recorded_at_half_the_rate():
     take = deepcopy(two_people())
     for track in *take.images[:, 0], take.noise[0]:

@@ -132,12 +132,15 @@ static BssNews look(BssKnowledge *k, int sounding, int64_t in_step)
         has_spare(k) && !bss_activity_all_heard(&k->pacer.learned, &k->assignment, BSS_KNOWN);
     bool established = !awaited && k->pacer.known >= BSS_HOPS(BETWEEN_MOVES_MS) &&
                        k->pacer.learned.hops[leakage.worst] >= BSS_KNOWN;
+    bool suspect = bss_change_detector_suspects(&k->detector, &leakage, established);
     if (bss_change_detector_sees_new_gain(&k->detector, &view, &leakage,
-                                          established && !has_spare(k))) {
+                                          established && !has_spare(k)) ||
+        (suspect &&
+         bss_proximity_shows_new_gain(&k->store, bss_leakage_onset(&view, leakage.worst)))) {
         bss_trace(k->seconds, "iva: row %d shows a new gain", leakage.worst);
         return (BssNews){BSS_MOVE, bss_leakage_onset(&view, leakage.worst), .new_gain = true};
     }
-    if (bss_change_detector_suspects(&k->detector, &leakage, established)) {
+    if (suspect) {
         int move = bss_change_locate(&view, leakage.worst);
         /* A drift leaves the older sound half right, so that cannot bear a change out. */
         if (move < 0)
@@ -173,6 +176,8 @@ BssNews bss_knowledge_observe(BssKnowledge *k, const BssChunk *chunk)
         bss_proximity_note(&k->store);
     BssNews news = look(k, sounding, chunk->in_step);
     news.reboosted = bss_proximity_follow_weak(&k->store);
+    for (int i = 0; i < k->geometry.mics && news.reboosted; i++)
+        bss_trace(k->seconds, "iva: microphone %d counts as %+.0f dB", i, k->store.boosts_db[i]);
     if (news.reboosted && news.reason == BSS_NO_REASON)
         news.reason = BSS_NEW_SOURCE;
     if (k->warm_start.held && bss_warm_start_refuted(&k->warm_start, &k->store, &k->assignment)) {
@@ -437,7 +442,7 @@ BssFilterFit bss_knowledge_fit(const BssKnowledge *k, int end)
     BssFilterFit fit = {.converged = bss_knowledge_converged(k),
                         .restless = misfit > RESTLESS_MISFIT};
     bss_copy(fit.gains, k->store.gains, k->geometry.mics);
-    bss_copy(fit.boosts_db, k->store.boosts_db, k->geometry.mics);
+    bss_proximity_boosts(&k->store, end, fit.boosts_db);
     bss_trace(k->seconds, "iva: their mean misfit is %.3f", misfit);
     return fit;
 }

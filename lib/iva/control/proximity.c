@@ -135,9 +135,10 @@ typedef struct {
     int newest; /* place */
 } Lead;
 
-static void find_leads(const BssFrameStore *store, Lead leads[][BSS_MOST_ROWS])
+/* From the latest findings before place `end`. */
+static void find_leads(const BssFrameStore *store, int end, Lead leads[][BSS_MOST_ROWS])
 {
-    for (int place = store->count - 1; place >= 0; place--) {
+    for (int place = end - 1; place >= 0; place--) {
         const BssProximity *found = &bss_frame_store_at(store, place)->proximity;
         if (!found->heard || !bss_frame_store_sounds(store, place))
             continue;
@@ -151,6 +152,20 @@ static void find_leads(const BssFrameStore *store, Lead leads[][BSS_MOST_ROWS])
             }
         }
     }
+}
+
+bool bss_proximity_shows_new_gain(const BssFrameStore *store, int onset)
+{
+    const BssProximity *now = &bss_frame_store_at(store, store->count - 1)->proximity;
+    Lead leads[BSS_MOST_ROWS][BSS_MOST_ROWS] = {0};
+    bool jumped = false;
+    find_leads(store, onset, leads);
+    for (int m = 0; m < store->geometry.mics; m++) {
+        Lead before = leads[now->nearest][m];
+        float lead = now->levels_db[now->nearest] - now->levels_db[m];
+        jumped |= now->heard >> m & 1 && before.findings && fabsf(lead - before.db) > NEW_LEAD_DB;
+    }
+    return jumped;
 }
 
 /* What microphone k lacks beside m, if its talker was heard last. Once both are known they should
@@ -167,14 +182,14 @@ static float lack_db(Lead leads[][BSS_MOST_ROWS], const float *gains_db, int k, 
 
 /* Only if some talker would lead by less than `least_db`. Small steps share out what the pairs
  * disagree on. */
-static void even_out(const BssFrameStore *store, float *gains_db, float least_db)
+static void even_out(const BssFrameStore *store, int end, float *gains_db, float least_db)
 {
     enum { SWEEPS = 40 };
     static const float step = 0.1F;
     int n = store->geometry.mics;
     Lead leads[BSS_MOST_ROWS][BSS_MOST_ROWS] = {0};
     bool needed = false;
-    find_leads(store, leads);
+    find_leads(store, end, leads);
     for (int k = 0; k < n; k++)
         for (int m = 0; m < n; m++)
             needed |= leads[k][m].findings && leads[k][m].db + gains_db[k] - gains_db[m] < least_db;
@@ -189,7 +204,13 @@ static void even_out(const BssFrameStore *store, float *gains_db, float least_db
 
 void bss_proximity_correct(const BssFrameStore *store, float *gains_db)
 {
-    even_out(store, gains_db, LEARNER_WEAK_DB);
+    even_out(store, store->count, gains_db, LEARNER_WEAK_DB);
+}
+
+void bss_proximity_boosts(const BssFrameStore *store, int end, float *boosts_db)
+{
+    bss_zero(boosts_db, store->geometry.mics);
+    even_out(store, end, boosts_db, WEAK_DB);
 }
 
 bool bss_proximity_follow_weak(BssFrameStore *store)
@@ -199,7 +220,7 @@ bool bss_proximity_follow_weak(BssFrameStore *store)
     bool boosting = false;
     for (int i = 0; i < n; i++)
         boosting |= store->boosts_db[i] != 0;
-    even_out(store, gains_db, boosting ? INFINITY : WEAK_DB);
+    even_out(store, store->count, gains_db, boosting ? INFINITY : WEAK_DB);
     bool changed = false;
     for (int i = 0; i < n; i++)
         changed |= fabsf(gains_db[i] - store->boosts_db[i]) > LEAST_REBOOST_DB;
