@@ -6,6 +6,7 @@ lib_sources += files(
   'control/frame_store.c',
   'control/gain_balance.c',
   'control/knowledge.c',
+  'control/leads.c',
   'control/leakage.c',
   'control/live_scheduler.c',
   'control/mute_detector.c',

@@ -3,6 +3,7 @@
 #include "dsp/sizes.h"
 #include "iva/control/dependence.h"
 #include "iva/control/gain_balance.h"
+#include "iva/control/leads.h"
 #include "iva/control/proximity.h"
 #include "iva/control/scheduler.h"
 #include "numbers.h"
@@ -173,7 +174,7 @@ static BssFrameStore near_the_first(float gain_db, int late_ms)
     scale(heard, 0, 0, HOPS, powf(10, gain_db / 20));
     BssFrameStore store = store_of(heard, HOPS);
     bss_proximity_note(&store);
-    bss_proximity_follow_weak(&store);
+    bss_leads_follow_weak(&store);
     return store;
 }
 
@@ -182,7 +183,7 @@ static void test_a_weak_microphone_is_told_from_a_late_one(void)
     for (int gain_db = -30; gain_db <= -15; gain_db += 5) {
         BssFrameStore store = near_the_first((float)gain_db, 0);
         g_assert_cmpfloat_with_epsilon(store.boosts_db[0] - store.boosts_db[1], (float)-gain_db, 2);
-        g_assert_false(bss_proximity_follow_weak(&store));
+        g_assert_false(bss_leads_follow_weak(&store));
     }
     for (int late_ms = 0; late_ms <= 20; late_ms++) {
         BssFrameStore store = near_the_first(0, late_ms);

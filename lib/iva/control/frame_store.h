@@ -49,7 +49,7 @@ typedef struct BssFrameStore {
     int count;
     int quiet, deafening;           /* levels between which a frame is worth learning from */
     float gains[BSS_MOST_ROWS];     /* in all that is remembered: see gain_balance.h */
-    float boosts_db[BSS_MOST_ROWS]; /* of weak microphones: see proximity.h */
+    float boosts_db[BSS_MOST_ROWS]; /* of weak microphones: see leads.h */
 
     const BssSampleKernels *kernels;
     BssTransform full, low;

@@ -2,7 +2,7 @@
 #include "gain_balance.h"
 
 #include "dsp/sizes.h"
-#include "proximity.h"
+#include "leads.h"
 
 typedef struct {
     float mean, low; /* dB: of the sound, and what the quietest eighth reaches */
@@ -64,7 +64,7 @@ bool bss_gain_balance(const BssFrameStore *store, float *factors)
         wanted[i] = -copysignf(
             fminf(fmaxf(fabsf(excess) - TOLERATED_IMBALANCE_DB, 0), MOST_REBALANCE_DB), excess);
     }
-    bss_proximity_correct(store, wanted);
+    bss_leads_correct(store, wanted);
     bool uneven = false;
     for (int i = 0; i < n; i++) {
         float change = heard[i] ? wanted[i] - 20 * log10f(store->gains[i]) : 0;

@@ -6,6 +6,7 @@
 #include "gain_balance.h"
 #include "iva/estimate/ownership.h"
 #include "iva/estimate/short_frames.h"
+#include "leads.h"
 #include "proximity.h"
 
 BssKnowledge bss_knowledge_new(BssArena *arena, const BssSettings *settings, int ahead,
@@ -135,8 +136,7 @@ static BssNews look(BssKnowledge *k, int sounding, int64_t in_step)
     bool suspect = bss_change_detector_suspects(&k->detector, &leakage, established);
     if (bss_change_detector_sees_new_gain(&k->detector, &view, &leakage,
                                           established && !has_spare(k)) ||
-        (suspect &&
-         bss_proximity_shows_new_gain(&k->store, bss_leakage_onset(&view, leakage.worst)))) {
+        (suspect && bss_leads_show_new_gain(&k->store, bss_leakage_onset(&view, leakage.worst)))) {
         bss_trace(k->seconds, "iva: row %d shows a new gain", leakage.worst);
         return (BssNews){BSS_MOVE, bss_leakage_onset(&view, leakage.worst), .new_gain = true};
     }
@@ -175,7 +175,7 @@ BssNews bss_knowledge_observe(BssKnowledge *k, const BssChunk *chunk)
     if (!has_spare(k))
         bss_proximity_note(&k->store);
     BssNews news = look(k, sounding, chunk->in_step);
-    news.reboosted = bss_proximity_follow_weak(&k->store);
+    news.reboosted = bss_leads_follow_weak(&k->store);
     for (int i = 0; i < k->geometry.mics && news.reboosted; i++)
         bss_trace(k->seconds, "iva: microphone %d counts as %+.0f dB", i, k->store.boosts_db[i]);
     if (news.reboosted && news.reason == BSS_NO_REASON)
@@ -442,7 +442,7 @@ BssFilterFit bss_knowledge_fit(const BssKnowledge *k, int end)
     BssFilterFit fit = {.converged = bss_knowledge_converged(k),
                         .restless = misfit > RESTLESS_MISFIT};
     bss_copy(fit.gains, k->store.gains, k->geometry.mics);
-    bss_proximity_boosts(&k->store, end, fit.boosts_db);
+    bss_leads_boosts(&k->store, end, fit.boosts_db);
     bss_trace(k->seconds, "iva: their mean misfit is %.3f", misfit);
     return fit;
 }
