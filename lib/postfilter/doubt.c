@@ -32,6 +32,10 @@ static const float LONE_SECONDS = 0.7F;
  * while two speak. */
 static const float NEW_SECONDS = 1.5F, NEW_SUSPECT = 0.3F, NEW_SURE = 0.5F, NEW_SHARE = 0.1F;
 
+/* With a long window anyone's word is spared so, unless under this share. Less leaves bleed while
+ * two speak, as this much would after a live stream's poorer filters. */
+static const float WORD_SHARE = 0.3F;
+
 /* From this activity on, the network is left to cut the bleed in the nearest microphone's track.
  * Less is late for a voice that it doubts, and more leaves bleed while two speak. */
 static const float SURELY_ACTIVE = 0.8F;
@@ -78,21 +82,29 @@ static void follow_talk(BssDoubt *d, const BssDecision *decisions, int count, in
     d->alone = fminf(d->alone + spoken * fmaxf(alone, OVERLAP_SHARE), KNOWN_SECONDS);
 }
 
-/* As far as it is `sure`, opens each band that is not far louder in another track. */
+/* As far as it is `sure`, opens each band that has well over this share of its power in any other
+ * track. */
 static void spare(BssDecision *decision, const BssMeasures *measures, const BssHabits *habits,
-                  int count, int o, float sure)
+                  int count, int o, float sure, float share)
 {
-    for (int v = 0; v < BSS_BAND_VECS; v++) {
-        BssVec rival = {0};
-        for (int other = 0; other < count; other++)
-            rival =
-                other == o
-                    ? rival
-                    : vec_max(rival, bss_habits_gain(&habits[other]) * measures[other].y.vec[v]);
-        rival /= bss_habits_gain(&habits[o]);
-        bss_decision_open(
-            decision, v, sure * (1 - NEW_SHARE * rival / (measures[o].y.vec[v] + BSS_LEAST_POWER)));
+    BssPerBand rival = {0};
+    for (int other = 0; other < count; other++) {
+        float even = other == o ? 0 : bss_habits_gain(&habits[other]) / bss_habits_gain(&habits[o]);
+        for (int v = 0; v < BSS_BAND_VECS; v++)
+            rival.vec[v] = vec_max(rival.vec[v], even * measures[other].y.vec[v]);
     }
+    for (int v = 0; v < BSS_BAND_VECS; v++)
+        bss_decision_open(
+            decision, v,
+            sure * (1 - share * rival.vec[v] / (measures[o].y.vec[v] + BSS_LEAST_POWER)));
+}
+
+void bss_spare_words(BssDecision *decisions, const BssMeasures *measures, const BssHabits *habits,
+                     int count)
+{
+    for (int o = 0; o < count; o++)
+        spare(&decisions[o], measures, habits, count, o,
+              bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE), WORD_SHARE);
 }
 
 /* The loudest of the others. A track on its own is its own rival. */
@@ -154,10 +166,10 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
             let_through(&decisions[o], 1, true);
         else if (nearest && d->mic.y > rival->mic.y)
             spare(&decisions[o], measures, habits, count, o,
-                  bss_ramp(decisions[o].activity, 1, SURELY_ACTIVE));
+                  bss_ramp(decisions[o].activity, 1, SURELY_ACTIVE), NEW_SHARE);
         if (d->spoken < NEW_SECONDS && d->mic.y > NEW_SHARE * rival->mic.y)
             spare(&decisions[o], measures, habits, count, o,
-                  bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE));
+                  bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE), NEW_SHARE);
         if (open > 0)
             let_through(&decisions[o], open,
                         stale || d->turned > 0 || d->mic.y > ADDING * d->mic.x);

@@ -39,3 +39,7 @@ typedef struct {
  * has made untrue are dropped. */
 void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *measures,
                BssHabits *habits, int count, float seconds);
+
+/* Treats every talker much as a new one, which only a recording's filters are good enough for. */
+void bss_spare_words(BssDecision *decisions, const BssMeasures *measures, const BssHabits *habits,
+                     int count);

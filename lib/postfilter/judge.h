@@ -23,6 +23,7 @@ typedef struct {
     const BssMeasures *measures;
     BssHabits *habits;
     BssFeatures *features;
+    bool long_window; /* as a recording has */
 } BssStep;
 
 /* `decisions` start zeroed. */

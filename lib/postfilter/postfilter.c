@@ -202,7 +202,13 @@ static void decide(BssPostfilter *p)
     p->bin_kernels->measure(&p->shared, p->bins, outputs, p->measures);
     p->feature_kernels->features_of(bands, &p->timing, p->measures, p->habits, outputs,
                                     p->features);
-    BssStep step = {bands, p->timing.step, outputs, p->measures, p->habits, p->features};
+    BssStep step = {bands,
+                    p->timing.step,
+                    outputs,
+                    p->measures,
+                    p->habits,
+                    p->features,
+                    .long_window = p->framing.synthesis > 2 * p->framing.hop};
     if (!p->setup.decider)
         bss_judge(&p->judge, &step, decisions);
     for (int o = 0; o < outputs; o++) {

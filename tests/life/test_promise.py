@@ -67,3 +67,8 @@ def test_random_events(seed):
     for mode in "live", "recording":
         outputs = through_element(channels, RATE, *MODES[mode])
         assert not list(broken_turns(take, outputs)), (mode, events)
+
+
+def test_a_recording_spares_a_word_that_the_network_doubts():
+    take, channels, _ = befall(476)
+    assert not list(broken_turns(take, through_element(channels, RATE, *MODES["recording"])))
