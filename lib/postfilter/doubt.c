@@ -44,6 +44,12 @@ static const float SURELY_ACTIVE = 0.8F;
  * for a difference of gains. */
 static const float JOINING_SECONDS = 0.3F;
 
+static void forget_gains(BssHabits *habits, int count)
+{
+    for (int o = 0; o < count; o++)
+        habits[o].led = false;
+}
+
 static void follow_turn(BssDoubt *d, const BssMeasures *m, BssHabits *habits, int count, int o,
                         const BssDoubt *rival, float seconds)
 {
@@ -53,7 +59,7 @@ static void follow_turn(BssDoubt *d, const BssMeasures *m, BssHabits *habits, in
                                 seconds))
         return;
     if (d->turned == 0)
-        bss_habits_forget_gains(habits, count);
+        forget_gains(habits, count);
     d->turned = STALE_SECONDS;
 }
 
@@ -84,27 +90,19 @@ static void follow_talk(BssDoubt *d, const BssDecision *decisions, int count, in
 
 /* As far as it is `sure`, opens each band that has well over this share of its power in any other
  * track. */
-static void spare(BssDecision *decision, const BssMeasures *measures, const BssHabits *habits,
-                  int count, int o, float sure, float share)
+static void spare(BssDecision *decision, const BssStep *step, int o, float sure, float share)
 {
     BssPerBand rival = {0};
-    for (int other = 0; other < count; other++) {
-        float even = other == o ? 0 : bss_habits_gain(&habits[other]) / bss_habits_gain(&habits[o]);
+    for (int other = 0; other < step->count; other++) {
+        float gain = other == o ? 0 : bss_habits_gain(&step->habits[other]);
         for (int v = 0; v < BSS_BAND_VECS; v++)
-            rival.vec[v] = vec_max(rival.vec[v], even * measures[other].y.vec[v]);
+            rival.vec[v] = vec_max(rival.vec[v], gain * step->measures[other].y.vec[v]);
     }
+    share /= bss_habits_gain(&step->habits[o]);
     for (int v = 0; v < BSS_BAND_VECS; v++)
         bss_decision_open(
             decision, v,
-            sure * (1 - share * rival.vec[v] / (measures[o].y.vec[v] + BSS_LEAST_POWER)));
-}
-
-void bss_spare_words(BssDecision *decisions, const BssMeasures *measures, const BssHabits *habits,
-                     int count)
-{
-    for (int o = 0; o < count; o++)
-        spare(&decisions[o], measures, habits, count, o,
-              bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE), WORD_SHARE);
+            sure * (1 - share * rival.vec[v] / (step->measures[o].y.vec[v] + BSS_LEAST_POWER)));
 }
 
 /* The loudest of the others. A track on its own is its own rival. */
@@ -125,9 +123,12 @@ static void follow_lone(float *since, BssDecision *decision, bool lone, bool fir
     decision->activity = lone && first ? -1 : decision->activity;
 }
 
-void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *measures,
-               BssHabits *habits, int count, float seconds)
+void bss_doubt(BssDoubt *doubts, const BssStep *step, BssDecision *decisions)
 {
+    const BssMeasures *measures = step->measures;
+    BssHabits *habits = step->habits;
+    int count = step->count;
+    float seconds = step->seconds;
     float loudest = 0;
     bool gated = false;
     bool stale = false;
@@ -148,7 +149,7 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
         const BssDoubt *rival = rival_of(doubts, count, o);
         BssHabits *rivals = &habits[rival - doubts];
         if (!d->mic.shut && habits[o].age < JOINING_SECONDS && rivals->age > JOINING_SECONDS)
-            bss_habits_forget_gains(habits, count);
+            forget_gains(habits, count);
         follow_turn(d, &measures[o], habits, count, o, rival, seconds);
         d->word = fmaxf(d->word - seconds, 0);
         if (bss_mishap_unmuted(&d->mic, &rival->mic, seconds)) {
@@ -165,11 +166,12 @@ void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *meas
         if (nearest && bss_given_away(&d->mic, &rival->mic))
             let_through(&decisions[o], 1, true);
         else if (nearest && d->mic.y > rival->mic.y)
-            spare(&decisions[o], measures, habits, count, o,
-                  bss_ramp(decisions[o].activity, 1, SURELY_ACTIVE), NEW_SHARE);
-        if (d->spoken < NEW_SECONDS && d->mic.y > NEW_SHARE * rival->mic.y)
-            spare(&decisions[o], measures, habits, count, o,
-                  bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE), NEW_SHARE);
+            spare(&decisions[o], step, o, bss_ramp(decisions[o].activity, 1, SURELY_ACTIVE),
+                  NEW_SHARE);
+        bool is_new = d->spoken < NEW_SECONDS && d->mic.y > NEW_SHARE * rival->mic.y;
+        if (is_new || step->long_window)
+            spare(&decisions[o], step, o, bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE),
+                  is_new ? NEW_SHARE : WORD_SHARE);
         if (open > 0)
             let_through(&decisions[o], open,
                         stale || d->turned > 0 || d->mic.y > ADDING * d->mic.x);

@@ -2,7 +2,7 @@
 /* Six cases in which the network cannot be trusted to know whose a sound is.
  *
  * A talker has hardly been heard yet. Once it suspects a word of theirs, it may cut only what is
- * far louder in another track.
+ * far louder in another track. With a long window, much the same holds for every talker.
  *
  * A sound is by far the loudest in this microphone, and not by its gain. It is no bleed then,
  * whatever the network or the filters make of it.
@@ -24,6 +24,7 @@
 
 #include "mishap_detector.h"
 #include "network.h"
+#include "step.h"
 
 /* One track's. Starts zeroed. */
 typedef struct {
@@ -35,11 +36,5 @@ typedef struct {
     float turned, word;
 } BssDoubt;
 
-/* Takes a step of so many seconds, and opens the tracks that are in doubt. Habits that a new gain
- * has made untrue are dropped. */
-void bss_doubt(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *measures,
-               BssHabits *habits, int count, float seconds);
-
-/* Treats every talker much as a new one, which only a recording's filters are good enough for. */
-void bss_spare_words(BssDecision *decisions, const BssMeasures *measures, const BssHabits *habits,
-                     int count);
+/* Opens the tracks that are in doubt. Habits that a new gain has made untrue are dropped. */
+void bss_doubt(BssDoubt *doubts, const BssStep *step, BssDecision *decisions);

@@ -32,12 +32,6 @@ static inline float bss_habits_gain(const BssHabits *habits)
     return habits->boost != 0 ? powf(10, habits->boost) : 1;
 }
 
-static inline void bss_habits_forget_gains(BssHabits *habits, int count)
-{
-    for (int o = 0; o < count; o++)
-        habits[o].led = false;
-}
-
 /* Gives track `o` of `count` this boost. */
 static inline void bss_habits_boost(BssHabits *habits, int count, int o, float bels)
 {

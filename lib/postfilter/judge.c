@@ -29,9 +29,7 @@ void bss_judge(BssJudge *judge, const BssStep *step, BssDecision *decisions)
         if (judge->lossy > LOSSY_SECONDS - CLICK_SECONDS)
             bss_safeguard_click(&decisions[o], &step->measures[o], judge->at_loss[o]);
     }
-    bss_doubt(judge->doubts, decisions, step->measures, step->habits, step->count, step->seconds);
-    if (step->long_window)
-        bss_spare_words(decisions, step->measures, step->habits, step->count);
+    bss_doubt(judge->doubts, step, decisions);
     bss_safeguard_all(decisions, step->measures, step->count);
 }
 

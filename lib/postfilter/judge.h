@@ -15,17 +15,6 @@ typedef struct {
     BssDoubt doubts[BSS_MAX_FIR_CHANNELS];
 } BssJudge;
 
-/* What a step of so many seconds shows of `count` tracks. */
-typedef struct {
-    const BssBands *bands;
-    float seconds;
-    int count;
-    const BssMeasures *measures;
-    BssHabits *habits;
-    BssFeatures *features;
-    bool long_window; /* as a recording has */
-} BssStep;
-
 /* `decisions` start zeroed. */
 void bss_judge(BssJudge *judge, const BssStep *step, BssDecision *decisions);
 

@@ -303,6 +303,13 @@ static void test_click_of_a_loss_is_no_word(void)
     }
 }
 
+static void doubt_pair(BssDoubt *doubts, BssDecision *decisions, const BssMeasures *measures,
+                       BssHabits *habits, float seconds)
+{
+    BssStep step = {.seconds = seconds, .count = 2, .measures = measures, .habits = habits};
+    bss_doubt(doubts, &step, decisions);
+}
+
 /* For so long, the first microphone hears `x` and its filters give `y`, beside a second at 1. The
  * network shuts both. Returns how far the first comes through after all. */
 static float doubted(BssDoubt *doubts, float x, float y, float activity, int centiseconds)
@@ -319,7 +326,7 @@ static float doubted(BssDoubt *doubts, float x, float y, float activity, int cen
     }
     for (int step = 0; step < centiseconds; step++) {
         BssDecision decisions[2] = {{.activity = activity}, {.activity = 1}};
-        bss_doubt(doubts, decisions, measures, habits, 2, 0.01F);
+        doubt_pair(doubts, decisions, measures, habits, 0.01F);
         through = decisions[0].gains[BSS_GAIN_KEEP].at[0] *
                   (x == y ? 1 : decisions[0].gains[BSS_GAIN_RESTORE].at[0]);
     }
@@ -356,9 +363,27 @@ static void test_first_words_are_spared(void)
     BssHabits habits[2] = {0};
     for (int step = 0; step < 4; step++) {
         BssDecision decisions[2] = {{.activity = 1, .suspicion = 1}};
-        bss_doubt(doubts, decisions, measures, habits, 2, 0.6F);
+        doubt_pair(doubts, decisions, measures, habits, 0.6F);
         assert_near(decisions[0].gains[BSS_GAIN_KEEP].at[0], step < 2, 0.1);
         assert_near(decisions[0].gains[BSS_GAIN_KEEP].at[1], 0, 1e-6);
+    }
+}
+
+/* The talker is known. Their first band is as loud as the other track's, and their second fainter.
+ */
+static void test_long_window_spares_every_word(void)
+{
+    for (int long_window = 0; long_window < 2; long_window++) {
+        BssDoubt doubts[2] = {{.spoken = 30}};
+        BssMeasures measures[2] = {{.x.at = {1, 1}, .y.at = {1, 0.2F}},
+                                   {.x.at = {1, 1}, .y.at = {1, 1}}};
+        BssHabits habits[2] = {0};
+        BssStep step = {NULL, 0.01F, 2, measures, habits, NULL, long_window};
+        BssDecision decisions[2] = {{.suspicion = 1}};
+        bss_doubt(doubts, &step, decisions);
+        assert_near(decisions[0].gains[BSS_GAIN_KEEP].at[0], 0.7 * long_window, 1e-5);
+        assert_near(decisions[0].gains[BSS_GAIN_KEEP].at[1], 0, 1e-6);
+        assert_near(decisions[1].gains[BSS_GAIN_KEEP].at[0], 0, 1e-6);
     }
 }
 
@@ -386,7 +411,7 @@ static void test_nearest_microphone_keeps_a_sound(void)
         for (int step = 0; step < 2; step++) {
             BssDecision decisions[2] = {0};
             bool kept = !hot && step > 0;
-            bss_doubt(doubts, decisions, measures, habits, 2, 0.3F);
+            doubt_pair(doubts, decisions, measures, habits, 0.3F);
             assert_near(decisions[0].gains[BSS_GAIN_KEEP].at[0], kept, 0.02);
             assert_near(decisions[0].gains[BSS_GAIN_RESTORE].at[0], kept && cancelled, 1e-5);
             assert_near(decisions[1].gains[BSS_GAIN_KEEP].at[0], 0, 1e-6);
@@ -401,7 +426,7 @@ static void test_late_microphone_says_nothing_of_the_gains(void)
         BssMeasures measures[2] = {{.x.at = {1}}, {.x.at = {1e-6F}}};
         BssHabits habits[2] = {{.age = late ? 5 : 0.01F, .led = true}, {.age = 0.01F, .led = true}};
         BssDecision decisions[2] = {0};
-        bss_doubt(doubts, decisions, measures, habits, 2, 0.01F);
+        doubt_pair(doubts, decisions, measures, habits, 0.01F);
         g_assert_cmpint(habits[0].led + habits[1].led, ==, late ? 0 : 2);
     }
 }
@@ -414,7 +439,7 @@ static void test_lone_microphone_comes_through(void)
         BssHabits habits[2] = {{.age = 30}, {.age = (float)age}};
         for (int step = 1; step <= 4; step++) {
             BssDecision decisions[2] = {0};
-            bss_doubt(doubts, decisions, measures, habits, 2, 0.3F);
+            doubt_pair(doubts, decisions, measures, habits, 0.3F);
             assert_near(decisions[0].gains[BSS_GAIN_KEEP].at[0], step > 2, 1e-5);
             assert_near(decisions[0].gains[BSS_GAIN_RESTORE].at[0], step > 2, 1e-5);
             assert_near(decisions[0].activity, age ? 0 : -1, 1e-6);
@@ -509,6 +534,7 @@ int main(int argc, char **argv)
     g_test_add_func("/doubt/turned-down", test_turned_down_microphone_comes_through);
     g_test_add_func("/doubt/unmuted", test_unmuted_microphone_comes_through_for_a_moment);
     g_test_add_func("/doubt/first-words", test_first_words_are_spared);
+    g_test_add_func("/doubt/long-window", test_long_window_spares_every_word);
     g_test_add_func("/doubt/nearest", test_nearest_microphone_keeps_a_sound);
     g_test_add_func("/doubt/late", test_late_microphone_says_nothing_of_the_gains);
     g_test_add_func("/doubt/lone", test_lone_microphone_comes_through);
