@@ -13,9 +13,9 @@ typedef struct {
     BssPerBand spans[BSS_FLOOR_SPANS]; /* the least in each of the last spans, newest first */
     BssPerBand older;                  /* the least in all but the newest */
     BssPerBand former;                 /* the least of a moment ago, or from before it sank */
-    float guess,
-        guessing; /* once restored: the share of that which holds, and seconds yet to check it */
-    float unbroken, in_span; /* seconds of sound */
+    float guess;                       /* once restored: the share of that which holds */
+    float guessing;                    /* seconds yet to check it */
+    float unbroken, in_span;           /* seconds of sound */
     bool known;
     bool sunk;     /* as by a mute, so it will be too low when that ends */
     bool restored; /* in this step */
