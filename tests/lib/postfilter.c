@@ -140,9 +140,19 @@ static void test_open_gains_give_known_signals(void)
     }
 }
 
+/* By turns, as a long run of either would be steady noise, which is kept. */
+static Audio *bursts_and_pauses(int channels)
+{
+    Audio *audio = audio_noise(random_numbers, 16000, channels, 48000);
+    for (int c = 0; c < channels; c++)
+        for (int t = 0; t < audio->frames; t++)
+            audio->planes[c][t] *= t / 4000 % 2 ? 1 : 0.01F;
+    return audio;
+}
+
 static void test_depth_bounds_the_cut(void)
 {
-    g_autoptr(Audio) x = audio_bursts(random_numbers, 16000, 2, 48000, 4000);
+    g_autoptr(Audio) x = bursts_and_pauses(2);
     for (int depth_db = 3; depth_db <= 24; depth_db *= 2) {
         g_autoptr(Audio) cut = run(x, x, 64, depth_db, &(Fixed){0});
         g_assert_cmpfloat_with_epsilon(level_db(cut, x), -depth_db, 1);
@@ -472,7 +482,7 @@ static void test_cancelled_noise_is_not_put_back(void)
 /* The filters leave a share of what they remove, as when a head has moved. */
 static void test_cancel_follows_the_residual(void)
 {
-    g_autoptr(Audio) other = audio_bursts(random_numbers, 16000, 1, 48000, 4000);
+    g_autoptr(Audio) other = bursts_and_pauses(1);
     g_autoptr(Audio) x = audio_new(16000, 2, other->frames);
     g_autoptr(Audio) y = audio_new(16000, 2, other->frames);
     add_echo(x, 0, other, 0, 0.3F, 5, 0);
