@@ -338,12 +338,14 @@
 /* There, a move must also outlast an update that is no older than this. With less, one chunk
  * decides; with more, an update that went wrong throws a talker's sound away. */
 #define SPARE_CONFIRMING_MS 600
-/* A recording's talkers are restless if the mean misfit at so many moments is above this, in as
+/* The talkers are restless if the mean misfit at so many moments is above this, in as
  * wide a band from here up: lower, a nod does not show. A lower misfit spends time on still
  * talkers, and adds the noise of a short fit to their filters. */
 #define RESTLESS_SAMPLES 24
 #define RESTLESS_MISFIT 0.02F
 #define RESTLESS_LOW_HZ 2500
+/* They stay so down to this. More drops what was learned of the leak at each calmer spell. */
+#define CALM_MISFIT 0.01F
 /* Saved filters are given up at this misfit. Less gives up right ones, which misfit a little when
  * cut to short frames; more holds on to another seating's. */
 #define REFUTING_MISFIT 0.3F

@@ -44,7 +44,7 @@ void bss_knowledge_forget(BssKnowledge *k, BssFirmness firmness)
     k->pacer = (BssPacer){.rows = k->geometry.mics, .capacity = k->store.capacity};
     bss_estimate_reset(&k->estimate, &k->geometry);
     bss_estimate_reset(&k->matrix, &k->geometry);
-    k->warm_start.held = k->estimated = k->has_reference = false;
+    k->warm_start.held = k->estimated = k->has_reference = k->restless = false;
     bss_zero(k->store.boosts_db, k->geometry.mics);
     k->left = BSS_INDEPENDENT;
     k->matrix_failures = k->matrix_wait = 0;
@@ -435,14 +435,13 @@ bool bss_knowledge_converged(const BssKnowledge *k)
     return known_for_long(k) && k->change < bss_power_ratio(CONVERGED_CHANGE_DB);
 }
 
-BssFilterFit bss_knowledge_fit(const BssKnowledge *k, int end)
+BssFilterFit bss_knowledge_fit(BssKnowledge *k, int end)
 {
     BssOutputView view = view_of(k);
     float misfit = k->estimate.instantaneous ? 0 : bss_leakage_mean(&view, end);
-    BssFilterFit fit = {.converged = bss_knowledge_converged(k),
-                        .restless = misfit > RESTLESS_MISFIT};
+    k->restless = misfit > (k->restless ? CALM_MISFIT : RESTLESS_MISFIT);
+    BssFilterFit fit = {.converged = bss_knowledge_converged(k), .restless = k->restless};
     bss_copy(fit.gains, k->store.gains, k->geometry.mics);
-    bss_leads_boosts(&k->store, end, fit.boosts_db);
     bss_trace(k->seconds, "iva: their mean misfit is %.3f", misfit);
     return fit;
 }

@@ -35,6 +35,7 @@ typedef struct {
     BssFirmness firmness; /* the scheduler's to set */
     BssBins *reference;   /* the activity bands, when the rows were last sure */
     bool has_reference;
+    bool restless; /* the talkers were, at the last fit */
 
     BssEvidence evidence;
     BssPrior prior;
@@ -79,8 +80,8 @@ bool bss_knowledge_has_heard_all(const BssKnowledge *knowledge);
 /* Whether the filters have stopped changing much. */
 bool bss_knowledge_converged(const BssKnowledge *knowledge);
 
-/* Of filters from the sound before place `end`. */
-BssFilterFit bss_knowledge_fit(const BssKnowledge *knowledge, int end);
+/* Of filters from the sound before place `end`. The scheduler adds the boosts. */
+BssFilterFit bss_knowledge_fit(BssKnowledge *knowledge, int end);
 
 /* What an update for this reason may cost. */
 const BssEffort *bss_effort_for(BssReason reason);

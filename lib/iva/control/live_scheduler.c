@@ -18,7 +18,8 @@ static void learn(BssLearner *learner, const BssChunk *chunk, BssFilterSink *sin
         k->warm_start.held = false;
 
     BssFilters filters;
-    BssFilterFit fit = {.converged = true};
+    BssFilterFit fit = bss_knowledge_fit(k, k->store.count);
+    fit.converged = true;
     bss_copy(fit.boosts_db, k->store.boosts_db, k->geometry.mics);
     if (!k->warm_start.held) {
         filters = bss_knowledge_filters(k, effort, k->store.count);

@@ -2,6 +2,7 @@
 #include "scheduler.h"
 
 #include "debug.h"
+#include "leads.h"
 
 typedef struct {
     BssScheduler scheduler;
@@ -20,7 +21,9 @@ static void decide(Recording *r, BssFilterSink *sink, int end, int64_t until)
         BssFilters filters = bss_knowledge_filters(k, &RECORDING_EFFORT, end);
         bss_trace(k->seconds, "iva: they are for the output from %.3f s on",
                   (double)r->decided / k->settings->rate);
-        sink->post(sink, &filters, r->decided, bss_knowledge_fit(k, end));
+        BssFilterFit fit = bss_knowledge_fit(k, end);
+        bss_leads_boosts(&k->store, end, fit.boosts_db);
+        sink->post(sink, &filters, r->decided, fit);
         r->unsolved = *abandoned;
         k->firmness = r->unsolved ? k->firmness : BSS_ORDER_SETTLED;
     }
