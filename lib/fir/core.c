@@ -3,6 +3,7 @@
 #include "core.h"
 #include "adaptive_filter.h"
 #include "dsp/sizes.h"
+#include "leak_kalman.h"
 #include "leak_tracker.h"
 #include "postfilter/framing.h"
 #include "postfilter/postfilter.h"
@@ -42,7 +43,8 @@ typedef struct {
     const BssSettings *settings;
     BssSteady steady;
     BssAdaptiveFilter *adaptive;
-    BssLeakTracker *tracker;                /* or NULL */
+    BssLeakTracker *tracker;                /* with a relay, */
+    BssLeakKalman *kalman;                  /* and without, before a post-filter */
     BssPostfilter *postfilter;              /* the one in use, */
     BssPostfilter *postfilters[BSS_HASTES]; /* of one for each haste */
     BssRelay *relay;                        /* or NULL */
@@ -86,7 +88,10 @@ static void finish(Fir *fir, const BssFilters *in_use, const float *const *in, f
     if (fir->postfilter && core->priming <= 0) {
         for (int haste = 0; haste < BSS_HASTES && fir->postfilters[haste]; haste++)
             bss_postfilter_boost(fir->postfilters[haste], fit->boosts_db);
-        bss_postfilter_run(fir->postfilter, in, out, activity, in_use->mic, depth_db(fir, in_use));
+        double depth = depth_db(fir, in_use);
+        bss_leak_kalman_run(fir->kalman, out, in_use->mic, fit,
+                            depth > 0 && fir->settings->controls.adapt);
+        bss_postfilter_run(fir->postfilter, in, out, activity, in_use->mic, depth);
     }
     bss_steady_restore(&fir->steady, in_use, in_use->mic, out);
 }
@@ -142,6 +147,8 @@ static void restart(BssCore *core)
         bss_leak_tracker_restart(fir->tracker);
         bss_relay_restart(fir->relay);
     }
+    if (fir->kalman)
+        bss_leak_kalman_restart(fir->kalman);
     if (fir->postfilter)
         bss_postfilter_restart(fir->postfilter);
 }
@@ -289,6 +296,8 @@ BssCore *bss_fir_open(const BssCoreSetup *setup)
         fir->tracker = bss_leak_tracker_new(setup->arena, settings->rate, settings->sources, block);
         fir->relay = bss_relay_new(setup->arena, fir->postfilter, &after,
                                    settings->threads > 1 && !settings->live);
+    } else if (postfiltered) {
+        fir->kalman = bss_leak_kalman_new(setup->arena, settings->rate, settings->sources, block);
     }
     return setup->arena->failed ? NULL : &fir->core;
 }

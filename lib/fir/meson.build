@@ -5,6 +5,7 @@ lib_sources += files(
   'convolver.c',
   'core.c',
   'filter_queue.c',
+  'leak_kalman.c',
   'leak_tracker.c',
   'learner_thread.c',
   'refit.c',
@@ -13,4 +14,4 @@ lib_sources += files(
   'steady.c',
   'understudy.c',
 )
-kernel_sources += files('kernels.c', 'leak_kernels.c')
+kernel_sources += files('kalman_kernels.c', 'kernels.c', 'leak_kernels.c')

@@ -9,7 +9,7 @@
 #include "stream/demixer.h"
 
 enum { MIC_FRAMES = 256 };
-/* With any suppression a recording follows heads, and with this little the network does nothing. */
+/* With any suppression the core follows heads, and with this little the network does nothing. */
 static const double FAINTEST_DB = 1e-6;
 
 typedef struct {
@@ -43,7 +43,7 @@ bool tap_separate(const Take *take, double latency_ms, double learn_ahead_ms)
     settings.latency_ms = latency_ms;
     settings.learn_ahead_ms = learn_ahead_ms;
     settings.threads = 1;
-    settings.controls.suppression_db = learn_ahead_ms > 0 ? FAINTEST_DB : 0;
+    settings.controls.suppression_db = FAINTEST_DB;
     BssDemixer *demixer = bss_demixer_new(&settings, NULL);
     for (size_t written = 0, read = 0; demixer && read < (size_t)take->frames;) {
         const float *from[BSS_MAX_FIR_CHANNELS];
