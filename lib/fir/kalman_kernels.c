@@ -8,8 +8,12 @@ static const float OBSERVED = 0.5F;
 /* The output's own sound counts as this share of the error's power. Less follows a head sooner, and
  * fits the chance likeness of two voices. */
 static const float OWN_SHARE = 0.3F;
-/* Of that power, so much is the mean of a bin's group, and so much outlasts a hop. Less of either
- * takes a chance dip in a voice for a pause, and more learns less between its harmonics and words.
+/* The share grows by this times the output's power over the others'. Less takes a talker's bleed
+ * for the cause of their voice, and more learns less while two speak. */
+static const float LEAD_SHARE = 2;
+/* Of the error's power, so much is the mean of a bin's group, and so much outlasts a hop. Less of
+ * either takes a chance dip in a voice for a pause, and more learns less between its harmonics and
+ * words.
  */
 static const float GROUP_SHARE = 0.7F, LASTING_SHARE = 0.7F;
 static const float LEAST_POWER = 1e-20F;
@@ -33,27 +37,34 @@ static void predict(const BssKalmanState *state, const BssKalmanSources *sources
     }
 }
 
+/* Sets the precisions: one over the power that the error was expected to have. */
 static void weigh(const BssKalmanState *state, const BssKalmanSources *sources,
-                  const BssBins *error)
+                  const BssKalmanPrior *prior, const BssBins *error)
 {
     int groups = sources->groups;
     BssVec *sum = state->precisions;
-    for (int g = 0; g < groups; g++) {
-        BssVec power = bins_power(error[g]);
-        power += GROUP_SHARE * (vec_sum(power) / BSS_LANES - power);
-        state->own[g] = vec_max(OWN_SHARE * power, LASTING_SHARE * state->own[g]);
-        sum[g] = state->own[g] / OBSERVED + LEAST_POWER;
-    }
+    BssVec *others = state->others;
+    for (int g = 0; g < groups; g++)
+        sum[g] = others[g] = vec_all(LEAST_POWER);
     for (int j = 0; j < sources->others; j++) {
         for (int p = 0; p < sources->parts; p++) {
             const BssVec *variance = state->variances + place_of(sources, j, p);
             const BssBins *frame = sources->frames[j][p];
-            for (int g = 0; g < groups; g++)
-                sum[g] += variance[g] * bins_power(frame[g]);
+            float weight = prior->of_other[j] * prior->of_part[p];
+            for (int g = 0; g < groups; g++) {
+                BssVec power = bins_power(frame[g]);
+                sum[g] += variance[g] * power;
+                others[g] += weight * power;
+            }
         }
     }
-    for (int g = 0; g < groups; g++)
-        sum[g] = 1 / sum[g];
+    for (int g = 0; g < groups; g++) {
+        BssVec power = bins_power(error[g]) / OBSERVED;
+        power += GROUP_SHARE * (vec_sum(power) / BSS_LANES - power);
+        BssVec own = state->own[g] = vec_max(power, LASTING_SHARE * state->own[g]);
+        float lead = vec_sum(own) / vec_sum(others[g]);
+        sum[g] = 1 / (sum[g] + own * (OWN_SHARE + LEAD_SHARE * lead));
+    }
 }
 
 static void correct(const BssKalmanState *state, const BssKalmanSources *sources,
@@ -63,7 +74,7 @@ static void correct(const BssKalmanState *state, const BssKalmanSources *sources
     const BssVec *of_group = prior->of_group;
     int groups = sources->groups;
     float kept = prior->kept;
-    weigh(state, sources, error);
+    weigh(state, sources, prior, error);
     for (int j = 0; j < sources->others; j++) {
         for (int p = 0; p < sources->parts; p++) {
             BssBins *leak = state->leaks + place_of(sources, j, p);

@@ -10,10 +10,10 @@ enum { BSS_KALMAN_MOST_PARTS = 18 };
 
 /* The filters from the other outputs to one, in parts of a hop each. */
 typedef struct {
-    BssBins *leaks;     /* [other][part][group] */
-    BssVec *variances;  /* the same: of their errors */
-    BssVec *own;        /* [group]: the power of the output's own sound */
-    BssVec *precisions; /* [group]: room for `correct` */
+    BssBins *leaks;              /* [other][part][group] */
+    BssVec *variances;           /* the same: of their errors */
+    BssVec *own;                 /* [group]: the power of the output's own sound */
+    BssVec *precisions, *others; /* [group]: room for `correct` */
 } BssKalmanState;
 
 /* What such filters act on. */
@@ -23,7 +23,7 @@ typedef struct {
 } BssKalmanSources;
 
 /* With no sound to go by, a leak has the variance of_other · of_part · of_group, and keeps the
- * share `kept` of itself over a hop. */
+ * share `kept` of itself over a hop. `of_part` adds up to 1. */
 typedef struct {
     float of_other[BSS_MAX_FIR_CHANNELS], of_part[BSS_KALMAN_MOST_PARTS];
     BssVec *of_group;

@@ -13,9 +13,9 @@ static const double LONGEST_HOP_SECONDS = 0.022;
 /* The filters are so long, and a leak is expected to fall to 1/e of its power in so long. More of
  * either takes in more echoes, for more CPU and more noise. */
 static const double LENGTH_SECONDS = 0.19, DECAY_SECONDS = 0.07;
-/* A leak is expected to last so long, with this power in a second of taps for each hertz: a move
+/* A leak is expected to last so long, with this share of its source's power for each hertz: a move
  * changes long waves less. More power suits lapel microphones, and less desk ones. */
-static const double MEMORY_SECONDS = 5, POWER_PER_HZ = 1.25e-4;
+static const double MEMORY_SECONDS = 5, POWER_PER_HZ = 1e-5;
 /* Below the one, it would add more rumble than it takes. Above the other, a leak changes too fast
  * to be followed. */
 static const double LOWEST_HZ = 120, HIGHEST_HZ = 8000;
@@ -52,8 +52,9 @@ static size_t cells(const BssLeakKalman *k)
 static void set_prior(BssLeakKalman *k, double hop_seconds)
 {
     k->prior.kept = (float)exp(-hop_seconds / MEMORY_SECONDS);
+    double fall = exp(-hop_seconds / DECAY_SECONDS);
     for (int p = 0; p < k->parts; p++)
-        k->prior.of_part[p] = (float)(hop_seconds * exp(-p * hop_seconds / DECAY_SECONDS));
+        k->prior.of_part[p] = (float)(pow(fall, p) * (1 - fall) / (1 - pow(fall, k->parts)));
     for (int bin = 0; bin < k->groups * BSS_LANES; bin++) {
         double hz = bin / (2 * hop_seconds);
         k->prior.of_group[bin / BSS_LANES][bin % BSS_LANES] =
@@ -87,7 +88,8 @@ BssLeakKalman *bss_leak_kalman_new(BssArena *arena, int rate, int outputs, int b
                      .spectra = BSS_NEW(arena, BssBins, (size_t)parts * groups),
                      .foreseen = BSS_NEW(arena, BssBins, groups),
                      .state = {BSS_NEW(arena, BssBins, cells(k)), BSS_NEW(arena, BssVec, cells(k)),
-                               BSS_NEW(arena, BssVec, groups), BSS_NEW(arena, BssVec, groups)}};
+                               BSS_NEW(arena, BssVec, groups), BSS_NEW(arena, BssVec, groups),
+                               BSS_NEW(arena, BssVec, groups)}};
     if (arena->failed)
         return NULL;
     set_prior(k, (double)hop / rate);

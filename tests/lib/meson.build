@@ -7,6 +7,7 @@ names = [
   'iva_control',
   'iva_estimate',
   'kernels',
+  'leak_kalman',
   'leak_tracker',
   'postfilter',
   'quality',
@@ -32,7 +33,7 @@ foreach name : names
     test('lib-threads-' + name, program, suite: 'threads',
       args: ['--tap', '-p', '/threads'], protocol: 'tap', timeout: 600,
       depends: scenes)
-  elif name in ['easi', 'iva_estimate', 'kernels', 'leak_tracker', 'postfilter']
+  elif name in ['easi', 'iva_estimate', 'kernels', 'leak_kalman', 'leak_tracker', 'postfilter']
     foreach isa : host_machine.cpu_family() == 'x86_64' ? ['portable', 'avx2'] : []
       test('lib-' + name + '-' + isa, program, suite: 'lib', env: {'BSSDEMIX_' + isa.to_upper(): '1'},
         kwargs: tap)
