@@ -92,6 +92,7 @@ static void finish(Fir *fir, const BssFilters *in_use, const float *const *in, f
         bss_leak_kalman_run(fir->kalman, out, in_use->mic, fit,
                             depth > 0 && fir->settings->controls.adapt);
         bss_postfilter_run(fir->postfilter, in, out, activity, in_use->mic, depth);
+        bss_leak_kalman_note_activity(fir->kalman, activity);
     }
     bss_steady_restore(&fir->steady, in_use, in_use->mic, out);
 }

@@ -19,16 +19,22 @@ static const double MEMORY_SECONDS = 5, POWER_PER_HZ = 1e-5;
 /* Below the one, it would add more rumble than it takes. Above the other, a leak changes too fast
  * to be followed. */
 static const double LOWEST_HZ = 120, HIGHEST_HZ = 8000;
+/* From this activity on, all of the leak is taken out. The post-filter shuts a silent talker's
+ * track anyway, and would take the noise of this fit for a word. More is late for a word's start.
+ */
+static const float ACTIVE = 0.3F;
 /* It lets go by halving the filters in each of so many hops. Fewer leave a click. */
 enum { RELEASE_HOPS = 6 };
 
 typedef struct {
     float *frame;      /* the last hop, and this one so far */
-    float *error;      /* a hop of zeros, and what came out of this one so far */
+    float *error;      /* a hop of zeros, and this one so far without its leak */
     BssBins *spectra;  /* [part][group]: a ring of the latest frames */
     BssBins *foreseen; /* [group]: the leak from the frames before the latest */
     BssKalmanState state;
     int mic;
+    float activity;
+    float share; /* of the leak, that is taken out */
 } Output;
 
 struct BssLeakKalman {
@@ -101,6 +107,12 @@ void bss_leak_kalman_restart(BssLeakKalman *k)
     k->hold = k->filled = 0;
 }
 
+void bss_leak_kalman_note_activity(BssLeakKalman *k, float *const *activity)
+{
+    for (int o = 0; o < k->count; o++)
+        k->outputs[o].activity = activity[o][k->block - 1];
+}
+
 static const Output *other_of(const BssLeakKalman *k, int output, int n)
 {
     return &k->outputs[n + (n >= output)];
@@ -134,6 +146,7 @@ static void start(BssLeakKalman *k, int output, const BssFilterFit *fit)
     Output *out = &k->outputs[output];
     BssKalmanPrior prior = prior_of(k, output, fit);
     BssVec *variance = out->state.variances;
+    out->share = 0;
     bss_zero(out->frame, 2 * (ptrdiff_t)k->hop);
     memset(out->spectra, 0, (size_t)k->parts * k->groups * sizeof *out->spectra);
     memset(out->foreseen, 0, k->groups * sizeof *out->foreseen);
@@ -152,10 +165,24 @@ static void to_samples(BssLeakKalman *k, int first)
     bss_fft_from_bins(k->fft, k->spectrum, 1, 0, k->samples, first);
 }
 
+/* The leak is in `samples`. Its share glides to its goal in about a hop. */
+static void take_out(const BssLeakKalman *k, Output *out, float *restrict piece, int frames)
+{
+    const float *restrict leaks = k->samples + k->hop + k->filled;
+    float *restrict error = out->error + k->hop + k->filled;
+    float scale = 0.5F / (float)k->hop;
+    float share = out->share;
+    float slope = (fminf(fmaxf(out->activity / ACTIVE, 0), 1) - share) / (float)k->hop;
+    for (int n = 0; n < frames; n++) {
+        error[n] = piece[n] - scale * leaks[n];
+        piece[n] -= (share + slope * (float)n) * scale * leaks[n];
+    }
+    out->share += slope * (float)frames;
+}
+
 static void cancel_piece(BssLeakKalman *k, float *const *outputs, int at, int frames)
 {
     int first = k->hop + k->filled;
-    float scale = 0.5F / (float)k->hop;
     for (int o = 0; o < k->count; o++) {
         Output *out = &k->outputs[o];
         bss_copy(out->frame + first, outputs[o] + at, frames);
@@ -169,8 +196,7 @@ static void cancel_piece(BssLeakKalman *k, float *const *outputs, int at, int fr
         bss_copy_bins(k->spectrum, out->foreseen, k->groups);
         k->kernels->predict(&out->state, &sources, 0, 1, k->spectrum);
         to_samples(k, first);
-        for (int n = 0; n < frames; n++)
-            out->error[first + n] = outputs[o][at + n] -= scale * k->samples[first + n];
+        take_out(k, out, outputs[o] + at, frames);
     }
     k->filled += frames;
 }

@@ -17,4 +17,8 @@ BssLeakKalman *bss_leak_kalman_new(BssArena *arena, int rate, int outputs, int b
 void bss_leak_kalman_run(BssLeakKalman *kalman, float *const *outputs, const int *mic,
                          const BssFilterFit *fit, bool cancel);
 
+/* Takes the post-filter's activity in the last block. The leak stays in an output whose source is
+ * silent, though it is still learned there. */
+void bss_leak_kalman_note_activity(BssLeakKalman *kalman, float *const *activity);
+
 void bss_leak_kalman_restart(BssLeakKalman *kalman);

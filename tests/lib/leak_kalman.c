@@ -9,7 +9,7 @@
 
 enum { SECONDS = 12, LONGEST_BLOCK = 1024 };
 
-typedef enum { NOTHING, CALM, NOT_CANCELLED, SWAP, RESTART } Event;
+typedef enum { NOTHING, CALM, SILENT, NOT_CANCELLED, SWAP, RESTART } Event;
 
 static int random_rate(void)
 {
@@ -29,6 +29,7 @@ static Audio *cancelled(const Audio *input, Event event)
     int block = LONGEST_BLOCK >> g_rand_int_range(random_numbers, 0, 7);
     Audio *output = audio_new(input->rate, count, input->frames);
     g_autoptr(Audio) piece = audio_new(input->rate, count, block);
+    g_autoptr(Audio) activity = audio_new(input->rate, count, block);
     BssLeakKalman *kalman = bss_leak_kalman_new(&arena, input->rate, count, block);
     BssFilterFit fit = {0};
     for (int o = 0; o < count; o++)
@@ -42,6 +43,9 @@ static Audio *cancelled(const Audio *input, Event event)
         for (int o = 0; o < count; o++)
             for (int t = 0; t < block; t++)
                 piece->planes[o][t] = input->planes[o][at + t] / fit.gains[mic[o]];
+        for (int o = 0; o < count; o++)
+            activity->planes[o][block - 1] = now != SILENT;
+        bss_leak_kalman_note_activity(kalman, activity->planes);
         bss_leak_kalman_run(kalman, piece->planes, mic, &fit, now != NOT_CANCELLED);
         for (int o = 0; o < count; o++)
             for (int t = 0; t < block; t++)
@@ -115,7 +119,7 @@ static void test_it_lets_go(void)
         g_assert_cmpfloat(audio_difference(after, before), >, 0);
         g_autoptr(Audio) got = audio_part(after, 2, first, frames - first);
         g_autoptr(Audio) given = audio_part(before, 2, first, frames - first);
-        g_assert_cmpfloat(audio_difference(got, given), ==, 0);
+        g_assert_cmpfloat(audio_difference(got, given), <=, event == SILENT ? 1e-4 : 0);
     }
 }
 
