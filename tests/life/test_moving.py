@@ -34,6 +34,26 @@ def test_a_recording_follows_heads_while_two_speak():
     assert judge(take, through_element(take.mixture, 16000, *MODES["recording"])).overlap >= 18.5
 
 
+def following_gain(take, *properties):
+    """Any suppression follows heads, and with this little the network does nothing."""
+    fixed, following = (
+        judge(take, through_element(take.mixture, take.plan.rate, depth, *properties)).overlap
+        for depth in ("suppression=0", "suppression=0.0001")
+    )
+    return following - fixed
+
+
+@pytest.mark.parametrize(("rate", "mode"), [(16000, "live"), (16000, "call"), (48000, "live")])
+def test_a_live_stream_follows_heads_while_two_speak(rate, mode):
+    turns = [Turn(n % 2, 1 + 3 * n, 4.5 if n > 3 else 3, 0) for n in range(9)]
+    takes = [draw("desk", 2, 30, seed, rate, turns, restless=1.3) for seed in range(2)]
+    assert np.mean([following_gain(take, *MODES[mode]) for take in takes]) >= 0.5
+
+
+def test_still_talkers_are_not_followed():
+    assert abs(following_gain(draw("desk", 2, 30, restless=0))) <= 0.01
+
+
 def test_from_the_first_word():
     for seed in range(3):
         take = draw("desk", 2, 4, seed, turns=[Turn(0, 0.5, 1.5, 0), Turn(1, 2.3, 1.5, 0)])
