@@ -3,8 +3,9 @@
 
 #include "dsp/sizes.h"
 
-/* Slow enough to leave the lowest voice, 100 Hz, alone to within 60 dB. */
-static const double SECONDS = 2;
+/* Over so long the DC is found. Less takes infrasound round the filters with it, and so its bleed.
+ * More leaves a new offset in them for longer. */
+static const double SECONDS = 8;
 static const double GLIDE_SECONDS = 0.1;
 
 BssSteady bss_steady_new(BssArena *arena, int rate, int channels, int block, int lag)

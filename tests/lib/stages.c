@@ -61,6 +61,23 @@ static void test_dc_goes_round_the_filters(void)
     }
 }
 
+static void test_infrasound_goes_through_the_filters(void)
+{
+    enum { BLOCK = 64, FRAMES = 40 * RATE };
+    BssSteady steady = bss_steady_new(&arena, RATE, 1, BLOCK, 0);
+    double around = 0;
+    double all = 0;
+    for (int at = 0; at < FRAMES; at += BLOCK) {
+        float input[BLOCK];
+        for (int t = 0; t < BLOCK; t++)
+            input[t] = sinf(2 * (float)M_PI * (float)((at + t) % RATE) / RATE); /* 1 Hz */
+        const float *centred = *bss_steady_remove(&steady, &(const float *){input}, 0);
+        around += at < FRAMES / 2 ? 0 : energy(input, centred, BLOCK);
+        all += at < FRAMES / 2 ? 0 : energy(input, NULL, BLOCK);
+    }
+    assert_at_most(ratio_db(around, all), -30);
+}
+
 /* What the follower finds in the second half of one channel, against all that is in `wanted`. */
 static double hum_error_db(const Audio *input, const Audio *wanted, const Audio *unit)
 {
@@ -130,6 +147,7 @@ int main(int argc, char **argv)
     g_test_add_func("/gap-in-a-tone-is-filled", test_gap_in_a_tone_is_filled);
     g_test_add_func("/limiter-follows-the-loudest-input", test_limiter_follows_the_loudest_input);
     g_test_add_func("/dc-goes-round-the-filters", test_dc_goes_round_the_filters);
+    g_test_add_func("/infrasound-goes-through", test_infrasound_goes_through_the_filters);
     g_test_add_func("/hum/under-talk", test_hum_is_followed_under_talk);
     g_test_add_func("/hum/mute-and-tones", test_hum_ends_with_a_mute_and_a_tone_is_none);
     g_test_add_func("/linear-solver", test_linear_solver);
