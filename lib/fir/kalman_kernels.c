@@ -67,11 +67,19 @@ static void weigh(const BssKalmanState *state, const BssKalmanSources *sources,
     }
 }
 
+/* The factor that brings a leak of this power back to about the `most`. Without it, a harmonic that
+ * two singers share would pass for a leak of any size. */
+BSS_INLINE BssVec bound(BssVec power, BssVec most)
+{
+    return vec_min(2 * most / (most + power + LEAST_POWER), vec_all(1));
+}
+
 static void correct(const BssKalmanState *state, const BssKalmanSources *sources,
                     const BssKalmanPrior *prior, const BssBins *error)
 {
     const BssVec *precisions = state->precisions;
     const BssVec *of_group = prior->of_group;
+    const BssVec *most_of_group = prior->most_of_group;
     int groups = sources->groups;
     float kept = prior->kept;
     weigh(state, sources, prior, error);
@@ -80,15 +88,16 @@ static void correct(const BssKalmanState *state, const BssKalmanSources *sources
             BssBins *leak = state->leaks + place_of(sources, j, p);
             BssVec *variance = state->variances + place_of(sources, j, p);
             const BssBins *frame = sources->frames[j][p];
-            float fresh = (1 - kept * kept) * prior->of_other[j] * prior->of_part[p];
+            float weight = prior->of_other[j] * prior->of_part[p];
             for (int g = 0; g < groups; g++) {
                 BssBins heard = frame[g];
+                BssVec expected = weight * of_group[g];
                 BssVec step = variance[g] * precisions[g];
-                BssBins gain = bins_scale(bins_conj(heard), step);
-                variance[g] =
-                    kept * kept * variance[g] * (1 - OBSERVED * step * bins_power(heard)) +
-                    fresh * of_group[g];
-                leak[g] = bins_scale(bins_mac(leak[g], gain, error[g]), vec_all(kept));
+                BssBins next = bins_mac(leak[g], bins_scale(bins_conj(heard), step), error[g]);
+                BssVec left = variance[g] * (1 - OBSERVED * step * bins_power(heard));
+                variance[g] = expected + kept * kept * (left - expected);
+                leak[g] =
+                    bins_scale(next, kept * bound(bins_power(next), weight * most_of_group[g]));
             }
         }
     }

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     float of_other[BSS_MAX_FIR_CHANNELS], of_part[BSS_KALMAN_MOST_PARTS];
     BssVec *of_group;
+    BssVec *most_of_group; /* in its place, for the greatest power of a leak */
     float kept;
 } BssKalmanPrior;
 

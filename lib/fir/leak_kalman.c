@@ -19,6 +19,9 @@ static const double MEMORY_SECONDS = 5, POWER_PER_HZ = 1e-5;
 /* Below the one, it would add more rumble than it takes. Above the other, a leak changes too fast
  * to be followed. */
 static const double LOWEST_HZ = 120, HIGHEST_HZ = 8000;
+/* Up to here a leak is held to its expected power, and above it ever less. Higher follows a head
+ * less far, and lower takes more from the harmonics of two singers. */
+static const double STRICT_HZ = 700;
 /* From this activity on, all of the leak is taken out. The post-filter shuts a silent talker's
  * track anyway, and would take the noise of this fit for a word. More is late for a word's start.
  */
@@ -63,8 +66,10 @@ static void set_prior(BssLeakKalman *k, double hop_seconds)
         k->prior.of_part[p] = (float)(pow(fall, p) * (1 - fall) / (1 - pow(fall, k->parts)));
     for (int bin = 0; bin < k->groups * BSS_LANES; bin++) {
         double hz = bin / (2 * hop_seconds);
-        k->prior.of_group[bin / BSS_LANES][bin % BSS_LANES] =
-            hz < LOWEST_HZ ? 0 : (float)(POWER_PER_HZ * hz);
+        double power = hz < LOWEST_HZ ? 0 : POWER_PER_HZ * hz;
+        k->prior.of_group[bin / BSS_LANES][bin % BSS_LANES] = (float)power;
+        k->prior.most_of_group[bin / BSS_LANES][bin % BSS_LANES] =
+            (float)(power * fmax(hz / STRICT_HZ, 1));
     }
 }
 
@@ -83,7 +88,8 @@ BssLeakKalman *bss_leak_kalman_new(BssArena *arena, int rate, int outputs, int b
                          .hop = hop,
                          .parts = parts,
                          .groups = groups,
-                         .prior.of_group = BSS_NEW(arena, BssVec, groups),
+                         .prior = {.of_group = BSS_NEW(arena, BssVec, groups),
+                                   .most_of_group = BSS_NEW(arena, BssVec, groups)},
                          .fft = bss_fft_new(arena, size),
                          .samples = BSS_NEW(arena, float, size),
                          .spectrum = BSS_NEW(arena, BssBins, hop / BSS_LANES)};

@@ -107,6 +107,23 @@ static void test_voice_is_not_taken_for_a_leak_of_its_bleed(void)
     }
 }
 
+static void test_shared_harmonic_stays(void)
+{
+    for (int trial = 0; trial < 4; trial++) {
+        int rate = random_rate();
+        int frames = frames_at(rate);
+        double step = 2 * M_PI * g_rand_double_range(random_numbers, 200, 500) / rate;
+        g_autoptr(Audio) before = audio_new(rate, 2, frames);
+        for (int t = 0; t < frames; t++)
+            for (int o = 0; o < 2; o++)
+                before->planes[o][t] = (float)sin(step * t + o * trial);
+        g_autoptr(Audio) after = cancelled(before, NOTHING);
+        assert_at_least(ratio_db(energy(after->planes[0], NULL, frames),
+                                 energy(before->planes[0], NULL, frames)),
+                        -2.5);
+    }
+}
+
 static void test_it_lets_go(void)
 {
     for (Event event = CALM; event <= NOT_CANCELLED; event++) {
@@ -147,6 +164,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/swinging-leak", test_swinging_leak_is_followed);
     g_test_add_func("/voice-stays", test_voice_is_not_taken_for_a_leak_of_its_bleed);
+    g_test_add_func("/shared-harmonic", test_shared_harmonic_stays);
     g_test_add_func("/lets-go", test_it_lets_go);
     g_test_add_func("/afresh", test_other_outputs_start_afresh);
     return run_with_numbers();
