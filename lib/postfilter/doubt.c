@@ -168,6 +168,8 @@ void bss_doubt(BssDoubt *doubts, const BssStep *step, BssDecision *decisions)
         else if (nearest && d->mic.y > rival->mic.y)
             spare(&decisions[o], step, o, bss_ramp(decisions[o].activity, 1, SURELY_ACTIVE),
                   NEW_SHARE);
+        bss_keep_held_note(&d->note, &decisions[o], &measures[o], &habits[o],
+                           rival->alone == KNOWN_SECONDS && d->alone == KNOWN_SECONDS, seconds);
         bool is_new = d->spoken < NEW_SECONDS && d->mic.y > NEW_SHARE * rival->mic.y;
         if (is_new || step->long_window)
             spare(&decisions[o], step, o, bss_ramp(decisions[o].suspicion, NEW_SUSPECT, NEW_SURE),

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Six cases in which the network cannot be trusted to know whose a sound is.
+/* Seven cases in which the network cannot be trusted to know whose a sound is.
  *
  * A talker has hardly been heard yet. Once it suspects a word of theirs, it may cut only what is
  * far louder in another track. With a long window, much the same holds for every talker.
  *
  * A sound is by far the loudest in this microphone, and not by its gain. It is no bleed then,
  * whatever the network or the filters make of it.
+ *
+ * Two people hold the same note. Each then has the other's harmonics, as bleed does, but the
+ * filters let both through.
  *
  * All other microphones are silent. Nothing can then be told for bleed, so it comes through. If
  * they always were, its activity is unknown too, and so negative.
@@ -22,6 +25,7 @@
  * After either of the last two, every microphone comes through while its talker may be speaking. */
 #pragma once
 
+#include "held_note.h"
 #include "mishap_detector.h"
 #include "network.h"
 #include "step.h"
@@ -29,6 +33,7 @@
 /* One track's. Starts zeroed. */
 typedef struct {
     BssMishapDetector mic;
+    BssHeldNote note;
     float spoken, alone; /* seconds of its talker; in the second, overlap counts for less */
     float nearest;       /* see nearest.h */
     float lone;          /* seconds for which every other microphone has been silent */

@@ -4,6 +4,7 @@ lib_sources += files(
   'bins.c',
   'doubt.c',
   'framing.c',
+  'held_note.c',
   'judge.c',
   'mishap_detector.c',
   'nearest.c',

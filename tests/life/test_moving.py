@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """People who lean and turn as they talk. Bars are a few dB under what is reached."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 
 import instruments
-from conversations import MODES, ceiling, draw, judge, kept_db
+from conversations import MODES, ceiling, draw, judge, kept_db, talker
 from product import through_element
 from production import Turn
+
+NOTE_SECONDS = 4
 
 
 @pytest.mark.parametrize(
@@ -52,6 +55,32 @@ def test_a_live_stream_follows_heads_while_two_speak(rate, mode):
 
 def test_still_talkers_are_not_followed():
     assert abs(following_gain(draw("desk", 2, 30, restless=0))) <= 0.01
+
+
+def singer(hertz, rng):
+    """Talks, but holds a note with vibrato in a turn of NOTE_SECONDS."""
+    say = talker(int(hertz), 16000, rng)
+
+    def perform(frames):
+        if frames != NOTE_SECONDS * 16000:
+            return say(frames)
+        swing = np.sin(np.arange(frames) * rng.uniform(0.0018, 0.0024) + rng.uniform(0, 6))
+        phase = np.cumsum(1 + 0.01 * swing) * 2 * np.pi * hertz / 16000
+        return sum(np.sin(n * phase + rng.uniform(0, 6)) / n for n in range(1, 16))
+
+    return perform
+
+
+@pytest.mark.parametrize("mode", ["live", "recording"])
+def test_two_sing_the_same_note(mode):
+    turns = [Turn(n % 2, 1 + 3 * n, 3, 0) for n in range(6)]
+    turns += [Turn(0, 20, NOTE_SECONDS, 0), Turn(1, 20, NOTE_SECONDS, -3)]
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        singers = [singer(hertz + 30 * seed, rng) for hertz in (180, 181)]
+        take = draw(("desk", "lapel")[seed % 2], 0, 25, seed, turns=turns, others=singers)
+        take.plan = replace(take.plan, turns=turns[6:])
+        assert kept_db(take, through_element(take.mixture, 16000, *MODES[mode]), 0) >= -3, seed
 
 
 def test_from_the_first_word():
