@@ -10,11 +10,11 @@ static const float IN_BANDS = 0.7F;
 static const float PASSED = 0.15F;
 /* It stays within this ratio of its recent level, and over this share of the track's peak. Laxer
  * takes speech or noise for a note. */
-static const float STEADY = 0.6F, AUDIBLE = 0.005F;
+static const float STEADY = 0.7F, AUDIBLE = 0.005F;
 static const float NOW_SECONDS = 0.04F, LATELY_SECONDS = 0.15F;
 /* It must last so long, and counts up to so much more, against a falter. Less of the first takes a
  * vowel for a note, and more cuts its start. More of the second leaves bleed after it. */
-static const float PROOF_SECONDS = 0.25F, HOLD_SECONDS = 0.1F;
+static const float PROOF_SECONDS = 0.35F, HOLD_SECONDS = 0.1F;
 /* A band opens in full if the filters pass this share of it. More cuts a note under its bleed. */
 static const float OPEN_SHARE = 0.4F;
 
