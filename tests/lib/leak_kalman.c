@@ -44,7 +44,7 @@ static Audio *cancelled(const Audio *input, Event event)
             for (int t = 0; t < block; t++)
                 piece->planes[o][t] = input->planes[o][at + t] / fit.gains[mic[o]];
         for (int o = 0; o < count; o++)
-            activity->planes[o][block - 1] = now != SILENT;
+            activity->planes[o][block - 1] = now == SILENT ? 0 : 1;
         bss_leak_kalman_note_activity(kalman, activity->planes);
         bss_leak_kalman_run(kalman, piece->planes, mic, &fit, now != NOT_CANCELLED);
         for (int o = 0; o < count; o++)
